@@ -1,0 +1,68 @@
+"""What counts as a text, when two texts are the same, and how texts are batched."""
+
+import hashlib
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+from mgel_tf.errors import InputError
+
+MAX_TEXT_BYTES = 1 << 20
+# Small enough that a batch's n-grams stay in the processor's cache.
+_BATCH_CHARACTERS = 1 << 16
+_BATCH_TEXTS = 1024
+_NOT_LETTER_OR_DIGIT = re.compile(r"[\W_]+")
+_ENDLESS_MARKS = re.compile(r"\W{32,}")  # composing a long run of accents takes quadratic time
+
+Text = str | bytes
+T = TypeVar("T")
+
+
+def to_utf8(text: Text, where: str = "a text") -> bytes:
+    """Encodes a text for the graph, refusing one past the limit."""
+    if not isinstance(text, Text):
+        raise InputError(f"{where} is {type(text).__name__}, not a string; use '' for no text")
+    data = text.encode(errors="surrogatepass") if isinstance(text, str) else bytes(text)
+    if len(data) > MAX_TEXT_BYTES:
+        raise InputError(
+            f"{where} has {len(data):,} bytes, past the limit of {MAX_TEXT_BYTES:,}; split it"
+        )
+    return data
+
+
+def encode_all(texts: Iterable[Text]) -> list[bytes]:
+    if isinstance(texts, Text):
+        raise InputError("expected a list of texts, not one string; write [text]")
+    if getattr(texts, "ndim", 1) != 1:
+        raise InputError("expected a list of texts, not a table; pass its text column")
+    if hasattr(texts, "numpy"):
+        texts = texts.numpy()
+    return [to_utf8(text, f"text {number}") for number, text in enumerate(texts, 1)]
+
+
+def identity(text: Text) -> int:
+    """A 64-bit hash, equal for texts with the same case-folded letters and digits.
+
+    A text with neither (only emoji, say) is the same only as itself.
+    """
+    if isinstance(text, bytes):
+        text = text.decode(errors="replace")
+    composed = unicodedata.normalize("NFC", _ENDLESS_MARKS.sub(" ", text))
+    key = _NOT_LETTER_OR_DIGIT.sub("", composed.casefold()) or text.strip()
+    digest = hashlib.blake2b(key.encode(errors="surrogatepass"), digest_size=8).digest()
+    return int.from_bytes(digest, "little")
+
+
+def batched(items: Iterable[T], length: Callable[[T], int]) -> Iterator[list[T]]:
+    """Groups items in order, so that a batch's memory is bounded whatever the texts' lengths."""
+    batch: list[T] = []
+    size = 0
+    for item in items:
+        batch.append(item)
+        size += length(item)
+        if size >= _BATCH_CHARACTERS or len(batch) == _BATCH_TEXTS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
