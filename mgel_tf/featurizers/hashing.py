@@ -1,0 +1,58 @@
+"""Integer rolling hashes of n-grams. Saved vocabularies hold these values: never change them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import tensorflow as tf
+
+KEY_BITS = 40  # an unseen n-gram meets one of a million known ones once in a million times
+NO_KEY = (1 << KEY_BITS) - 1  # stands for an n-gram that would reach into the next text
+MAX_ROWS = 1 << (63 - KEY_BITS)
+_BASE = 0x2545F4914F6CDD1D
+_LETTER_BASE = 0x369DEA0F31A53F85
+_LETTER_INVERSE = (pow(_LETTER_BASE, -1, 1 << 64) + (1 << 63)) % (1 << 64) - (1 << 63)
+_MIX = 0x5851F42D4C957F2D
+
+
+class Counts(NamedTuple):
+    """One element for each distinct n-gram of each text, in the order of the texts."""
+
+    rows: tf.Tensor
+    keys: tf.Tensor
+    counts: tf.Tensor
+
+
+def word_hashes(codes: tf.Tensor, starts: tf.Tensor, ends: tf.Tensor) -> tf.Tensor:
+    """Each word's polynomial hash, modulo 2^64, from one running sum. int64 [words]"""
+    shape = tf.shape(codes)
+    powers = tf.math.cumprod(tf.fill(shape, tf.constant(_LETTER_BASE, tf.int64)))
+    inverses = tf.math.cumprod(tf.fill(shape, tf.constant(_LETTER_INVERSE, tf.int64)))
+    running = tf.cumsum(codes * powers, exclusive=True)
+    sums = tf.gather(running, ends) - tf.gather(running, starts)
+    # One more factor, so that the word "a" is not the character "a".
+    return sums * tf.gather(inverses, starts) * _LETTER_BASE
+
+
+def ngram_counts(units: tf.Tensor, rows: tf.Tensor, sizes: tuple[int, int]) -> Iterator[Counts]:
+    """Counts each text's n-grams, for one n after another.
+
+    Args:
+        units: the code points or the word hashes of all texts, int64 [units].
+        rows: the text that each unit is from, ascending, int64 [units].
+        sizes: the least and the greatest n.
+    """
+    packed_rows = rows * (1 << KEY_BITS)
+    hashes = units
+    for n in range(1, sizes[1] + 1):
+        if n > 1:
+            hashes = hashes[:-1] * _BASE + units[n - 1 :]
+        if n >= sizes[0]:
+            first_rows = packed_rows[: tf.size(hashes)]
+            keys = _low_bits(tf.bitwise.right_shift(hashes * _MIX, 64 - KEY_BITS))
+            keys = tf.where(first_rows == packed_rows[n - 1 :], keys, NO_KEY)
+            pairs, _, counts = tf.unique_with_counts(first_rows + keys)
+            yield Counts(tf.bitwise.right_shift(pairs, KEY_BITS), _low_bits(pairs), counts)
+
+
+def _low_bits(values: tf.Tensor) -> tf.Tensor:
+    return tf.bitwise.bitwise_and(values, (1 << KEY_BITS) - 1)

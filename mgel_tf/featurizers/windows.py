@@ -1,0 +1,40 @@
+"""Cuts long texts into overlapping windows, so that length cannot dilute a short insult."""
+
+import tensorflow as tf
+
+_REACH = 24  # how many bytes a cut may move forward to fall between two words
+
+
+def cut_windows(texts: tf.Tensor, size: int, overlap: int) -> tuple[tf.Tensor, tf.Tensor]:
+    """Returns windows of about `size` bytes [windows], and the text that each is from.
+
+    Every text has at least one window, and its last window ends where it ends.
+    """
+    lengths = tf.cast(tf.strings.length(texts), tf.int64)
+    stride = size - overlap
+    counts = tf.maximum(lengths - overlap - 1, 0) // stride + 1
+    numbers = tf.ragged.range(counts)
+    rows = numbers.value_rowids()
+    # Windows are slices of one joined string: repeating a text for each would be quadratic.
+    joined = tf.strings.reduce_join(texts)
+    first = tf.gather(tf.cumsum(lengths, exclusive=True), rows)
+    last = first + tf.gather(lengths, rows)
+    nominal = first + numbers.values * stride
+    data = tf.io.decode_raw(joined + " ", tf.uint8)
+    starts = tf.where(nominal == first, first, _next_break(data, nominal, last))
+    ends = _next_break(data, nominal + size, last)
+    return tf.strings.substr(joined, starts, ends - starts), rows
+
+
+def _next_break(data: tf.Tensor, cuts: tf.Tensor, limits: tf.Tensor) -> tf.Tensor:
+    """Moves each cut to the next space or the text's end, else to the next whole character.
+
+    A cut inside a word would make words up: the end of "class", say.
+    """
+    places = tf.minimum(cuts[:, None] + tf.range(_REACH, dtype=tf.int64), limits[:, None])
+    ahead = tf.cast(tf.gather(data, places), tf.int32)
+    between_words = (ahead <= 0x20) | (places == limits[:, None])
+    between_characters = ahead // 64 != 2
+    merit = tf.where(between_words, 2, tf.cast(between_characters, tf.int32))
+    steps = tf.argmax(merit * _REACH - tf.range(_REACH), axis=1)
+    return tf.minimum(cuts + steps, limits)
