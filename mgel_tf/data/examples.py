@@ -1,0 +1,74 @@
+"""Labelled texts in memory: what training and evaluation work on."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mgel_tf.data.labels import DEFAULT_LABEL, read_label
+from mgel_tf.errors import InputError, quoted
+from mgel_tf.text import Text, encode_all, identity
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    texts: Sequence[bytes]  # UTF-8
+    labels: tuple[str, ...]
+    targets: np.ndarray  # float32 [texts, labels]: 0, 1, or NaN for unknown
+
+    @classmethod
+    def of(
+        cls, texts: Iterable[Text], labels: Iterable[Any] | Mapping[str, Iterable[Any]]
+    ) -> "Examples":
+        """From one sequence of labels, or from a mapping or data frame of named ones."""
+        encoded = encode_all(texts)
+        named: Any = labels if hasattr(labels, "keys") else {DEFAULT_LABEL: labels}
+        columns = {str(name): list(named[name]) for name in named}
+        if not columns:
+            raise InputError("there are no labels; pass a sequence, or {name: sequence}")
+        for name, values in columns.items():
+            if len(values) != len(encoded):
+                raise InputError(
+                    f"there are {len(encoded):,} texts but {len(values):,} values of {quoted(name)}"
+                )
+        targets = [
+            read_label(name, values, (), lambda row: f"row {row + 1}")[0]
+            for name, values in columns.items()
+        ]
+        return cls(encoded, tuple(columns), np.stack(targets, axis=1))
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def take(self, rows: np.ndarray) -> "Examples":
+        """The rows that a boolean mask or a list of positions selects."""
+        positions = np.arange(len(self))[rows]
+        return Examples([self.texts[i] for i in positions], self.labels, self.targets[positions])
+
+    @cached_property
+    def identities(self) -> np.ndarray:
+        """uint64 [texts], equal where two texts are the same."""
+        return np.fromiter(map(identity, self.texts), np.uint64, len(self))
+
+    def sha256(self) -> str:
+        digest = hashlib.sha256(np.nan_to_num(self.targets, nan=-1).astype(np.int8).tobytes())
+        for text in self.texts:
+            digest.update(len(text).to_bytes(4, "little") + text)
+        return digest.hexdigest()
+
+    def one_class_labels(self) -> dict[str, str]:
+        """For each label that lacks positive or negative rows, a sentence that says so."""
+        positives, negatives = (self.targets == 1).sum(axis=0), (self.targets == 0).sum(axis=0)
+        return {
+            label: f"label {quoted(label)} has {'one class only' if yes or no else 'no values'}"
+            f" ({yes:,} positive and {no:,} negative rows)"
+            for label, yes, no in zip(self.labels, positives, negatives, strict=True)
+            if not (yes and no)
+        }
+
+    def require_both_classes(self) -> None:
+        for fault in self.one_class_labels().values():
+            raise InputError(f"{fault}; training needs examples of both")

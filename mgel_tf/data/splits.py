@@ -1,0 +1,32 @@
+"""Seeded, stratified splits."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mgel_tf.data.examples import Examples
+
+PAPER_SHARES = (0.48, 0.32, 0.20)  # MGEL: a fifth for test, and the rest cut 60/40
+HOLD_OUT_SHARES = (0.9, 0.1)
+
+
+def stratified_parts(targets: np.ndarray, shares: Sequence[float], seed: int) -> np.ndarray:
+    """Deals rows into parts 0, 1, ..., each with its share of every combination of labels."""
+    _, strata = np.unique(np.nan_to_num(targets, nan=-1), axis=0, return_inverse=True)
+    sizes = np.bincount(strata)
+    # Unlike the newer generators, RandomState gives the same numbers in every NumPy release.
+    order = np.lexsort((np.random.RandomState(seed).permutation(len(strata)), strata))
+    ranks = np.argsort(order) - (np.cumsum(sizes) - sizes)[strata]
+    return np.searchsorted(np.cumsum(shares)[:-1], (ranks + 0.5) / sizes[strata], side="right")
+
+
+def grouped_parts(examples: Examples, shares: Sequence[float], seed: int) -> np.ndarray:
+    """Like `stratified_parts`, but all copies of a text go to one part."""
+    _, first, group = np.unique(examples.identities, return_index=True, return_inverse=True)
+    return stratified_parts(examples.targets[first], shares, seed)[group]
+
+
+def hold_out(examples: Examples, seed: int) -> tuple[Examples, Examples]:
+    """Nine tenths to train on, and a tenth that shares no text with them."""
+    held = grouped_parts(examples, HOLD_OUT_SHARES, seed) == 1
+    return examples.take(~held), examples.take(held)

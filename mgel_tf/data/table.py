@@ -1,0 +1,57 @@
+"""What every source is read into, and the options that say how."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from mgel_tf.errors import InputError, quoted
+from mgel_tf.text import to_utf8
+
+FORMATS = ("csv", "tsv", "jsonl", "parquet", "xlsx", "lines")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The flags that say what to read, under the same names."""
+
+    text_column: str | None = None
+    label_columns: Sequence[str] = ()
+    positive: Sequence[str] = ()
+    input_format: str | None = None
+    header: bool = True
+    sheet: str | None = None
+    data_dir: str | None = None
+    split_seed: int = 0
+
+
+class Row(NamedTuple):
+    place: str  # where a person would look for it: "row 7"
+    cells: dict[str, Any]
+
+
+class LabelColumn(NamedTuple):
+    column: str
+    positive: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Table:
+    """A stream of rows, to be read once."""
+
+    name: str
+    rows: Iterator[Row]
+    text_column: str
+    columns: Sequence[str] | None = None  # None where rows may differ in their keys
+    labels: Mapping[str, LabelColumn] = field(default_factory=dict)  # if the source knows them
+
+    def text(self, row: Row) -> bytes:
+        """The row's text as UTF-8. An empty cell is an empty text."""
+        where = f"{self.name}, {row.place}"
+        if self.text_column not in row.cells:
+            raise InputError(f"{where}: there is no {quoted(self.text_column)} in it")
+        cell = row.cells[self.text_column]
+        if isinstance(cell, dict | list):
+            raise InputError(f"{where}: {quoted(self.text_column)} is a list or object, not text")
+        if not isinstance(cell, str | bytes):
+            cell = "" if cell is None else str(cell)
+        return to_utf8(cell, f"{where}: the text")
