@@ -1,0 +1,72 @@
+"""What every model is: one TensorFlow function from raw strings to probabilities."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from mgel_tf.data.examples import Examples
+from mgel_tf.featurizers.base import STRINGS
+from mgel_tf.featurizers.windows import cut_windows
+from mgel_tf.models import storage
+from mgel_tf.text import MAX_TEXT_BYTES, Text, batched, encode_all
+
+
+class Classifier:
+    """A trained model. Get one from `mgel_tf.load` or `mgel_tf.train`.
+
+    Attributes:
+        labels: the names of the scores, in order.
+        thresholds: for each label, the score from which a text is flagged.
+    """
+
+    def __init__(self, record: storage.Record) -> None:
+        self._record = record
+        self.labels = record.labels
+        self._score = tf.function(self._score_texts, input_signature=[STRINGS], autograph=False)
+
+    @property
+    def thresholds(self) -> tuple[float, ...]:
+        return self._record.thresholds
+
+    def predict(self, texts: Iterable[Text]) -> np.ndarray:
+        """Probabilities, float32 [texts, labels]."""
+        scores = [self._score(tf.constant(batch)) for batch in batched(encode_all(texts), len)]
+        return np.concatenate([np.empty((0, len(self.labels)), np.float32), *scores])
+
+    def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Writes a model folder. A model that is already there is replaced only on request."""
+        storage.write(self._record, Path(folder), overwrite)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # For `copy` and for scikit-learn's worker processes. Model folders hold no pickle.
+        return type(self), (self._record,)
+
+    def _score_texts(self, texts: tf.Tensor) -> tf.Tensor:
+        """Strings [texts] to float32 [texts, labels]: the highest score of each text's windows."""
+        within_limit = tf.reduce_all(tf.strings.length(texts) <= MAX_TEXT_BYTES)
+        refusal = f"a text is past the limit of {MAX_TEXT_BYTES:,} bytes; split it"
+        with tf.control_dependencies([tf.Assert(within_limit, [refusal])]):
+            texts = tf.identity(texts)
+        cut = self._record.config.windows
+        windows, rows = cut_windows(texts, cut.size, cut.overlap)
+        scores = tf.math.segment_max(self._score_windows(windows), rows)
+        return tf.ensure_shape(scores, [None, len(self.labels)])
+
+    # Each kind of model has these three, and builds itself from `record.arrays`.
+
+    @classmethod
+    def _fit(cls, config: Any, train: Examples, validation: Examples | None) -> dict[str, np.ndarray]:
+        """Learns the arrays of a new model."""
+        raise NotImplementedError
+
+    def _score_windows(self, windows: tf.Tensor) -> tf.Tensor:
+        """Strings [windows] to probabilities, float32 [windows, labels]."""
+        raise NotImplementedError
+
+    def _resources(self) -> list[Any]:
+        """The lookup tables and `tf.Variable`s that scoring uses."""
+        raise NotImplementedError

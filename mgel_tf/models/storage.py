@@ -1,0 +1,125 @@
+"""The model folder. docs/models.md describes the format. Nothing here imports TensorFlow."""
+
+import dataclasses
+import hashlib
+import io
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mgel_tf import atomic
+from mgel_tf.config import Config, config_from
+from mgel_tf.errors import InputError, quoted
+
+FORMAT_VERSION = 1
+METADATA = "model.json"
+_ARRAYS_FILE = re.compile(r"arrays-[0-9a-f]{12}\.npz")
+_SEEN = "training_texts"
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """All that a model is, as plain values."""
+
+    config: Config
+    labels: tuple[str, ...]
+    thresholds: tuple[float, ...]
+    data: Mapping[str, Any]  # the row count and hash of what it was trained and validated on
+    seen: np.ndarray  # the sorted identities of its training texts
+    arrays: Mapping[str, np.ndarray]
+
+
+def require_vacant(folder: Path, overwrite: bool) -> None:
+    atomic.require_writable(folder / METADATA)
+    if (folder / METADATA).exists() and any(folder.glob("arrays-*.npz")):
+        if not overwrite:
+            raise InputError(
+                f"{folder} already holds a model; choose another folder, or replace it with"
+                " --overwrite (overwrite=True in Python)"
+            )
+    elif folder.exists() and any(not _is_leftover(path) for path in folder.iterdir()):
+        raise InputError(f"{folder} holds files but no model; choose a new or an empty folder")
+
+
+def write(record: Record, folder: Path, overwrite: bool) -> None:
+    """At every moment, the folder holds the whole of the old model or the whole of the new one."""
+    require_vacant(folder, overwrite)
+    if not folder.exists():
+        with atomic.aside(folder) as new:
+            _write_files(record, new)
+            new.rename(folder)
+        return
+    # The arrays' name comes from their hash, so the rename of the metadata switches both.
+    with atomic.aside(folder / METADATA) as new:
+        arrays = _write_files(record, new)
+        for name in (arrays, METADATA):
+            (new / name).replace(folder / name)
+    for path in folder.iterdir():
+        if _ARRAYS_FILE.fullmatch(path.name) and path.name != arrays:
+            path.unlink()
+
+
+def read(folder: Path) -> Record:
+    try:
+        metadata = json.loads((folder / METADATA).read_text("utf-8-sig"))
+        if metadata["format_version"] <= FORMAT_VERSION:
+            return _record(metadata, folder)
+    except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
+        raise damaged(folder, error) from error
+    raise InputError(
+        f"{folder} has format version {metadata['format_version']}, newer than the"
+        f" {FORMAT_VERSION} that this release reads; upgrade mgel_tf"
+    )
+
+
+def damaged(folder: Path, error: Exception) -> InputError:
+    cause = f"{quoted(error.args[0])} is missing" if isinstance(error, KeyError) else error
+    return InputError(f"the model {folder} is damaged ({cause}); copy it again, or train it again")
+
+
+def _is_leftover(path: Path) -> bool:
+    """Hidden files, and the arrays of a first save that was killed, are not a user's work."""
+    return path.name.startswith(".") or bool(_ARRAYS_FILE.fullmatch(path.name))
+
+
+def _write_files(record: Record, folder: Path) -> str:
+    archive = io.BytesIO()
+    np.savez_compressed(archive, allow_pickle=False, **{**record.arrays, _SEEN: record.seen})
+    digest = hashlib.sha256(archive.getbuffer()).hexdigest()
+    name = f"arrays-{digest[:12]}.npz"
+    metadata = {
+        "format_version": FORMAT_VERSION,
+        "kind": record.config.kind,
+        "labels": record.labels,
+        "thresholds": dict(zip(record.labels, record.thresholds, strict=True)),
+        "config": dataclasses.asdict(record.config),
+        "data": record.data,
+        "arrays": {"file": name, "sha256": digest},
+    }
+    folder.mkdir()
+    (folder / name).write_bytes(archive.getbuffer())
+    (folder / METADATA).write_text(json.dumps(metadata, indent=2) + "\n")
+    atomic.flush(folder)
+    return name
+
+
+def _record(metadata: dict[str, Any], folder: Path) -> Record:
+    name, labels = metadata["arrays"]["file"], tuple(metadata["labels"])
+    if not _ARRAYS_FILE.fullmatch(name):
+        raise ValueError(f"{quoted(name)} is not a name for its arrays")
+    content = (folder / name).read_bytes()
+    if hashlib.sha256(content).hexdigest() != metadata["arrays"]["sha256"]:
+        raise ValueError(f"{name} does not match its hash")
+    thresholds = tuple(float(metadata["thresholds"][label]) for label in labels)
+    if len(set(labels)) < len(labels) or not all(0 <= value <= 1 for value in thresholds):
+        raise ValueError("each label must stand once, with a threshold from 0 to 1")
+    if metadata["kind"] != metadata["config"]["kind"]:
+        raise ValueError(f"its kind, {quoted(metadata['kind'])}, is not its config's")
+    arrays = dict(np.load(io.BytesIO(content), allow_pickle=False))
+    config = config_from(metadata["config"])
+    return Record(config, labels, thresholds, metadata["data"], arrays.pop(_SEEN), arrays)
