@@ -90,7 +90,9 @@ def _read(source: str) -> dict[str, Any]:
     packaged = packaged_configs()
     path = packaged.get(source, Path(source))
     if not path.is_file():
-        raise InputError(f"no config {quoted(source)}; give a TOML file or one of {listed(packaged)}")
+        raise InputError(
+            f"no config {quoted(source)}; give a TOML file or one of {listed(packaged)}"
+        )
     try:
         values = tomllib.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError) as error:

@@ -72,3 +72,12 @@ class Examples:
     def require_both_classes(self) -> None:
         for fault in self.one_class_labels().values():
             raise InputError(f"{fault}; training needs examples of both")
+
+    def with_labels(self, labels: Sequence[str]) -> "Examples":
+        """The same rows under these labels, in this order. One that is new is unknown."""
+        columns, unknown = (
+            dict(zip(self.labels, self.targets.T, strict=True)),
+            np.full(len(self), np.nan),
+        )
+        targets = np.stack([columns.get(label, unknown) for label in labels], axis=1)
+        return Examples(self.texts, tuple(labels), targets.astype(np.float32))

@@ -42,22 +42,24 @@ def open_file(path: str, options: ReadOptions) -> Table:
     name = "standard input" if path == "-" else path
     suffix = Path(path.lower().removesuffix(".gz")).suffix
     if suffix in _UNREAD:
-        raise InputError(f"{name}: {suffix} files are not read; unpack it, or save it as CSV or XLSX")
-    with _reading(name), contextlib.ExitStack() as stack:
+        raise InputError(
+            f"{name}: {suffix} files are not read; unpack it, or save it as CSV or XLSX"
+        )
+    with reading(name), contextlib.ExitStack() as stack:
         opener: Any = gzip.open if path.lower().endswith(".gz") else open
         stream = sys.stdin.buffer if path == "-" else stack.enter_context(opener(path, "rb"))
         table = _read(name, stream, options.input_format or _FORMAT_OF.get(suffix), options)
         still_open = stack.pop_all()
 
     def rows() -> Iterator[Row]:
-        with _reading(name), still_open:
+        with reading(name), still_open:
             yield from table.rows
 
     return dataclasses.replace(table, rows=rows())
 
 
 @contextlib.contextmanager
-def _reading(name: str) -> Iterator[None]:
+def reading(name: str) -> Iterator[None]:
     """Damage shows as whatever the gzip, zip, XML or Arrow library happens to raise."""
     try:
         yield

@@ -92,4 +92,6 @@ def _row(name: str, record: Record, columns: Sequence[str], width: int, pad: boo
         )
     if filled(cells[len(columns) :]):
         raise InputError(f"{name}, {place}: a value stands right of the last named column")
-    return Row(place, dict(zip(columns, [*cells, *[None] * (len(columns) - len(cells))], strict=False)))
+    return Row(
+        place, dict(zip(columns, [*cells, *[None] * (len(columns) - len(cells))], strict=False))
+    )

@@ -51,7 +51,9 @@ def read_jsonl(name: str, lines: Iterator[str], options: ReadOptions) -> Table:
     first = next(rows, None)
     if first is None:
         return Table(name, rows, options.text_column or "text")
-    return Table(name, chain([first], rows), find_text_column(first.cells, options.text_column, name))
+    return Table(
+        name, chain([first], rows), find_text_column(first.cells, options.text_column, name)
+    )
 
 
 def _json_object(line: str, where: str) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from mgel_tf.data.columns import find_column
 from mgel_tf.errors import InputError, quoted
 from mgel_tf.text import to_utf8
 
@@ -47,9 +48,8 @@ class Table:
     def text(self, row: Row) -> bytes:
         """The row's text as UTF-8. An empty cell is an empty text."""
         where = f"{self.name}, {row.place}"
-        if self.text_column not in row.cells:
-            raise InputError(f"{where}: there is no {quoted(self.text_column)} in it")
-        cell = row.cells[self.text_column]
+        key = self.text_column
+        cell = row.cells[key if key in row.cells else find_column(key, row.cells, where)]
         if isinstance(cell, dict | list):
             raise InputError(f"{where}: {quoted(self.text_column)} is a list or object, not text")
         if not isinstance(cell, str | bytes):

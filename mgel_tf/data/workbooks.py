@@ -30,7 +30,9 @@ def read_xlsx(name: str, stream: IO[bytes], options: ReadOptions) -> Table:
     if options.sheet:
         chosen = [title for title in sheets if fold(title) == fold(options.sheet)]
         if not chosen:
-            raise InputError(f"{name} has no sheet {quoted(options.sheet)}; it has {listed(sheets)}")
+            raise InputError(
+                f"{name} has no sheet {quoted(options.sheet)}; it has {listed(sheets)}"
+            )
     else:
         chosen = [title for title, position in headers.items() if position is not None]
         chosen = chosen or [t for t, head in heads.items() if any(filled(c) for _, c in head)]
@@ -46,5 +48,7 @@ def _records(values: Any, formulas: Any) -> Iterator[Record]:
         sheet.reset_dimensions()  # some programs record a size that leaves rows out
     for number, pair in enumerate(zip(values.values, formulas.values, strict=True), 1):
         # A post that begins with "=" is often stored as a formula that has no result.
-        cells = [typed if value in _NO_RESULT else value for value, typed in zip(*pair, strict=True)]
+        cells = [
+            typed if value in _NO_RESULT else value for value, typed in zip(*pair, strict=True)
+        ]
         yield f"row {number}", [unescape(c) if isinstance(c, str) else c for c in cells]

@@ -44,7 +44,9 @@ class NGrams(Featurizer):
         super().__init__(**kwargs)
         sizes = (word_sizes, character_sizes)
         if any(least > most for least, most in sizes) or not any(most for _, most in sizes):
-            raise InputError(f"n-gram sizes must be [least, greatest], and not all 0, unlike {sizes}")
+            raise InputError(
+                f"n-gram sizes must be [least, greatest], and not all 0, unlike {sizes}"
+            )
         self.word_sizes = (word_sizes[0], word_sizes[1])
         self.character_sizes = (character_sizes[0], character_sizes[1])
         self.min_texts = min_texts
@@ -117,7 +119,9 @@ class NGrams(Featurizer):
         count = tf.size(texts)
         for counted in self._count(texts):
             part = [self._weigh(found) for found in counted]
-            squares = tf.add_n([_row_sums(values * values, rows, count) for rows, _, values in part])
+            squares = tf.add_n(
+                [_row_sums(values * values, rows, count) for rows, _, values in part]
+            )
             yield part, tf.math.rsqrt(tf.maximum(squares, 1.0))  # a known n-gram gives at least 1
 
     def _count(self, texts: tf.Tensor) -> list[list[hashing.Counts]]:

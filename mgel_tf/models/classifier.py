@@ -59,7 +59,9 @@ class Classifier:
     # Each kind of model has these three, and builds itself from `record.arrays`.
 
     @classmethod
-    def _fit(cls, config: Any, train: Examples, validation: Examples | None) -> dict[str, np.ndarray]:
+    def _fit(
+        cls, config: Any, train: Examples, validation: Examples | None
+    ) -> dict[str, np.ndarray]:
         """Learns the arrays of a new model."""
         raise NotImplementedError
 

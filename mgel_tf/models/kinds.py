@@ -22,23 +22,28 @@ DEFAULT_THRESHOLD = 0.5
 
 
 def load(source: str | os.PathLike[str]) -> "Classifier":
-    folder = locate(source)
-    record = storage.read(folder)
-    kind = _class_of(record.config)
-    try:
-        return kind(record)
-    except (ValueError, KeyError) as error:
-        raise storage.damaged(folder, error) from error
+    return build(read(source))
 
 
-def locate(source: str | os.PathLike[str]) -> Path:
-    """A built-in name always means the built-in model; "./fast" is a folder."""
+def read(source: str | os.PathLike[str]) -> storage.Record:
+    """Opens and checks a model. A built-in name always means the built-in; "./fast" is a folder."""
     folder = PRESETS[source] if isinstance(source, str) and source in PRESETS else Path(source)
     if not folder.is_dir():
         raise InputError(f"no model {folder}; give a model folder or one of {listed(PRESETS)}")
     if not (folder / storage.METADATA).exists():
         raise InputError(f"{folder} has no {storage.METADATA}; give a folder that `train` wrote")
-    return folder
+    return storage.read(folder)
+
+
+def build(record: storage.Record) -> "Classifier":
+    kind = _class_of(record.config)
+    try:
+        return kind(record)
+    except (ValueError, KeyError) as error:
+        raise InputError(
+            f"the model is damaged: its {storage.METADATA} does not fit its arrays ({error});"
+            " restore that file"
+        ) from error
 
 
 def fit(config: Config, train: Examples, validation: Examples | None = None) -> "Classifier":

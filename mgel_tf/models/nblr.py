@@ -54,7 +54,9 @@ class Nblr(Classifier):
         return self._ngrams.tables()
 
 
-def naive_bayes_ratio(features: sparse.csr_array, targets: np.ndarray, smoothing: float) -> np.ndarray:
+def naive_bayes_ratio(
+    features: sparse.csr_array, targets: np.ndarray, smoothing: float
+) -> np.ndarray:
     """The log of each feature's mean in positive rows over its mean in negative rows."""
     positive, negative = (
         (rows.astype(np.float32) @ features + smoothing) / int(rows.sum())
@@ -78,7 +80,10 @@ def solve(
     scaled = sparse.csr_array((values, features.indices, features.indptr), features.shape)
     regression = LogisticRegression(C=settings.c, max_iter=settings.max_iterations)
     # The sparse products use one thread, and BLAS's idle threads only slow them.
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    with (
+        threadpool_limits(1),
+        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+    ):
         regression.fit(scaled, targets == 1, sample_weight=~np.isnan(targets))
     if regression.n_iter_[0] >= settings.max_iterations:
         log.warning("the solver stopped at 'nblr.max_iterations'; a higher one may fit better")

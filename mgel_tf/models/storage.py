@@ -70,14 +70,14 @@ def read(folder: Path) -> Record:
         if metadata["format_version"] <= FORMAT_VERSION:
             return _record(metadata, folder)
     except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
-        raise damaged(folder, error) from error
+        raise _damaged(folder, error) from error
     raise InputError(
         f"{folder} has format version {metadata['format_version']}, newer than the"
         f" {FORMAT_VERSION} that this release reads; upgrade mgel_tf"
     )
 
 
-def damaged(folder: Path, error: Exception) -> InputError:
+def _damaged(folder: Path, error: Exception) -> InputError:
     cause = f"{quoted(error.args[0])} is missing" if isinstance(error, KeyError) else error
     return InputError(f"the model {folder} is damaged ({cause}); copy it again, or train it again")
 

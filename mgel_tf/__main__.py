@@ -1,0 +1,5 @@
+import sys
+
+from mgel_tf.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,27 @@
+"""Writes a model as the next numbered SavedModel in a folder: DIR/1, then DIR/2.
+
+usage: mgel-tf export [--model=NAME|DIR] --output=DIR
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from absl import flags
+
+from mgel_tf import atomic
+from mgel_tf.cli import options
+from mgel_tf.models import kinds
+
+
+def define(values: flags.FlagValues) -> None:
+    options.define_model(values)
+    flags.DEFINE_string("output", None, "the folder of versions", values)
+
+
+def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
+    options.require(values, arguments, "output")
+    atomic.require_writable(Path(values.output) / "1")
+    model = kinds.load(values.model)
+    from mgel_tf.serving.export import export
+
+    print(export(model, Path(values.output)))

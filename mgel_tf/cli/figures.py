@@ -1,0 +1,34 @@
+"""Evaluation results as tables for a terminal."""
+
+from collections.abc import Mapping
+
+from mgel_tf.evaluation.metrics import NAMES
+from mgel_tf.evaluation.scored import Scored
+from mgel_tf.plain import aligned, figure, one_line
+
+_BRIEF = ("roc_auc", "pr_auc", "mcc", "f1", "precision", "recall")
+
+
+def brief(results: Mapping[str, Scored]) -> str:
+    """A line for each label."""
+    rows = [("label", "rows", "abusive", *(NAMES[key] for key in _BRIEF))]
+    for label, scored in results.items():
+        metrics = scored.ranking.metrics(scored.threshold)
+        counts = f"{len(scored.targets):,}", f"{int(scored.targets.sum()):,}"
+        rows.append((label, *counts, *(figure(metrics[key]) for key in _BRIEF)))
+    return aligned(rows)
+
+
+def full(label: str, scored: Scored) -> str:
+    """Every metric of one label, with its interval."""
+    summary = scored.summary
+    rows = [["metric", "value", "95% interval"] + (["at 0.5"] if "at_half" in summary else [])]
+    for key, name in NAMES.items():
+        rows.append(
+            [name, figure(summary[key]), " to ".join(map(figure, summary["intervals"][key]))]
+        )
+        rows[-1] += [figure(summary["at_half"][key])] if "at_half" in summary else []
+    return (
+        f"{one_line(label)}: {summary['rows']:,} rows, {summary['positives']:,} abusive,"
+        f" threshold {scored.threshold:g}\n{aligned(rows)}"
+    )

@@ -1,0 +1,101 @@
+"""`mgel-tf`: finds the command, parses its flags, and turns a mistake into one line."""
+
+import difflib
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from absl import flags
+
+from mgel_tf.errors import InputError, listed, quoted
+from mgel_tf.plain import aligned, one_line
+
+# Each is a module of this package with a docstring, `define(flags)` and `run(flags, arguments)`.
+COMMANDS = {
+    "predict": "score texts or a file",
+    "train": "train a model on labelled texts",
+    "evaluate": "measure a model on labelled texts",
+    "export": "write a SavedModel for TF Serving",
+    "data": "list the public corpora, or describe any",
+}
+_HELP = ("--help", "-h", "-help", "--helpfull", "--helpshort")
+
+log = logging.getLogger("mgel_tf")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    _prepare_process()
+    try:
+        _dispatch(list(sys.argv[1:] if argv is None else argv))
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader, `head` say, has what it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (InputError, OSError) as error:
+        log.error("%s", error)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _dispatch(words: list[str]) -> None:
+    if words[:1] == ["help"]:
+        words = [*words[1:2], "--help"]
+    if not words or words[0] in _HELP:
+        table = aligned([(f"  {name}", summary) for name, summary in COMMANDS.items()], left=2)
+        print(f"Detects abusive language.\n\nusage: mgel-tf COMMAND [--help]\n\n{table}")
+    elif words[0] == "--version":
+        print("mgel-tf", version("mgel-tf"))
+    elif words[0] in COMMANDS:
+        _run(words[0], words[1:])
+    else:
+        raise InputError(f"no command {quoted(words[0])}; the commands are {listed(COMMANDS)}")
+
+
+def _run(name: str, words: list[str]) -> None:
+    command, values = importlib.import_module(f"mgel_tf.cli.{name}"), flags.FlagValues()
+    command.define(values)
+    if set(_HELP) & set(words[: words.index("--") if "--" in words else None]):
+        print(f"{command.__doc__}\n{_flag_help(values)}")
+        return
+    try:
+        arguments = values([name, *words])[1:]
+    except flags.UnrecognizedFlagError as error:
+        near = difflib.get_close_matches(error.flagname, list(values), n=1)
+        mend = f"did you mean --{near[0]}?" if near else "put -- before a text that begins with -"
+        raise InputError(f"{name} has no flag {quoted(error.flagname)}; {mend}") from error
+    except flags.Error as error:
+        raise InputError(f"{error}; see mgel-tf {name} --help") from error
+    command.run(values, arguments)
+
+
+def _flag_help(values: flags.FlagValues) -> str:
+    def entry(flag: flags.Flag) -> str:
+        name = f"--[no]{flag.name}" if flag.boolean else f"--{flag.name}"
+        text = flag.help.split(";\n    repeat this option")[0]
+        text += f" (default: {flag.default})" if flag.default else ""
+        return f"  {name}\n{flags.text_wrap(text, 96, ' ' * 6)}"
+
+    return "\n".join(entry(values[name]) for name in values)
+
+
+class _OneLine(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        level = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
+        return level + one_line(record.getMessage())
+
+
+def _prepare_process() -> None:
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    logging.getLogger("absl").setLevel(logging.ERROR)
+    handler = logging.StreamHandler()
+    handler.setFormatter(_OneLine())
+    log.handlers, log.propagate = [handler], False
+    log.setLevel(logging.INFO)
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

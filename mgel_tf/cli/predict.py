@@ -1,0 +1,82 @@
+"""Scores texts: one row out for each row in, in order.
+
+usage: mgel-tf predict [TEXT ...] [--input=FILE] [--output=FILE] [--model=NAME|DIR]
+"""
+
+import contextlib
+import sys
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+from absl import flags
+
+from mgel_tf import atomic
+from mgel_tf.cli import options
+from mgel_tf.cli.writers import WRITERS, Result
+from mgel_tf.data.sources import open_source
+from mgel_tf.data.table import Row, Table
+from mgel_tf.errors import InputError
+from mgel_tf.models import kinds
+from mgel_tf.models.storage import Record
+from mgel_tf.progress import progress
+from mgel_tf.text import batched
+
+_FORMAT_OF = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
+_UNWRITTEN = (".xlsx", ".xls", ".parquet", ".gz", ".tsv")
+
+
+def define(values: flags.FlagValues) -> None:
+    options.define_source("input", "what to score", values)
+    flags.DEFINE_string("output", None, "a file for the results; else standard output", values)
+    options.define_model(values)
+    flags.DEFINE_enum("format", None, list(WRITERS), "follows --output's extension", values)
+    options.define_reading(values, labelled=False)
+
+
+def run(values: flags.FlagValues, texts: Sequence[str]) -> None:
+    output = (
+        None if values.output in (None, "-") else options.output_file(values.output, values.input)
+    )
+    write = WRITERS[values.format or _format_of(output)]
+    record = kinds.read(values.model)
+    table = _table(values, texts, record.config.split_seed)
+    results = _score(table, record)
+    first = next(results, None)  # so that bad input prints its error and nothing else
+    results = chain([first] if first else [], results)
+    with atomic.replacing_text(output) if output else contextlib.nullcontext(sys.stdout) as stream:
+        shown = results if stream.isatty() else progress("Scoring", results, unit="rows")
+        write(stream, table, record.labels, shown)
+
+
+def _format_of(output: Path | None) -> str:
+    suffix = output.suffix.lower() if output else ""
+    if suffix in _UNWRITTEN:
+        raise InputError(f"results are not written as {suffix}; name a .csv or a .jsonl file")
+    return _FORMAT_OF.get(suffix, "table")
+
+
+def _table(values: flags.FlagValues, texts: Sequence[str], split_seed: int) -> Table:
+    if texts and values.input:
+        raise InputError("give texts or --input, not both")
+    if texts and list(texts) != ["-"]:
+        rows = (Row(f"text {number}", {"text": text}) for number, text in enumerate(texts, 1))
+        return Table("the command line", rows, "text", ["text"])
+    if not texts and not values.input and sys.stdin.isatty():
+        raise InputError('nothing to score; try mgel-tf predict "some text", or --input=FILE')
+    return open_source(values.input or "-", options.read_options(values, split_seed))
+
+
+def _score(table: Table, record: Record) -> Iterator[Result]:
+    pairs = ((row, table.text(row)) for row in table.rows)
+    typed = table.name == "standard input" and sys.stdin.isatty()
+    model = None
+    for batch in ([pair] for pair in pairs) if typed else batched(pairs, lambda pair: len(pair[1])):
+        model = model or kinds.build(record)
+        scores = model.predict([text for _, text in batch])
+        flagged = (scores >= np.float32(record.thresholds)).any(axis=1).tolist()
+        # Nine decimals keep a float32's order wherever it matters, without a tail of noise.
+        rounded = scores.astype(float).round(9).tolist()
+        for (row, text), row_scores, flag in zip(batch, rounded, flagged, strict=True):
+            yield Result(row.cells, text, row_scores, flag)

@@ -1,0 +1,97 @@
+"""The formats of `predict`'s results. Each streams."""
+
+import csv
+import json
+import re
+import tempfile
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TextIO
+
+from mgel_tf.data.table import Table
+from mgel_tf.plain import one_line, to_json
+
+_SHOWN_CHARACTERS = 80
+_FORMULA = re.compile(r"[\t\r]|[\s\x00]*[=+\-@＝＋－＠]")
+_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+
+
+class Result(NamedTuple):
+    cells: dict[str, Any]
+    text: bytes
+    scores: Sequence[float]
+    flagged: bool
+
+
+def write_table(
+    out: TextIO, table: Table, labels: Sequence[str], results: Iterable[Result]
+) -> None:
+    names = [one_line(label).rjust(5) for label in labels]
+    print(*names, "flagged", "text", sep="  ", file=out)
+    for result in results:
+        scores = (
+            f"{score:{len(name)}.3f}" for name, score in zip(names, result.scores, strict=True)
+        )
+        flag = "yes    " if result.flagged else "no     "
+        print(*scores, flag, one_line(result.text, _SHOWN_CHARACTERS), sep="  ", file=out)
+
+
+def write_jsonl(
+    out: TextIO, table: Table, labels: Sequence[str], results: Iterable[Result]
+) -> None:
+    for result in results:
+        added = {"scores": dict(zip(labels, result.scores, strict=True)), "flagged": result.flagged}
+        row = zip(_beside(result.cells, added), result.cells.values(), strict=True)
+        out.write(to_json({**dict(row), **added}) + "\n")
+
+
+def write_csv(out: TextIO, table: Table, labels: Sequence[str], results: Iterable[Result]) -> None:
+    columns, results = (table.columns, results) if table.columns else _spooled(table, results)
+    added = [*(f"{label}_score" for label in labels), "flagged"]
+    # Every text is quoted, so that a spreadsheet which splits at semicolons finds no new cells.
+    writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    to_terminal = out.isatty()
+
+    def write(cells: Iterable[Any], ours: Iterable[Any] = ()) -> None:
+        texts = [_inert(cell) for cell in cells]
+        writer.writerow([*(map(one_line, texts) if to_terminal else texts), *ours])
+
+    write([*_beside(columns, added), *added])
+    for result in results:
+        write(map(result.cells.get, columns), [*result.scores, result.flagged])
+
+
+WRITERS = {"table": write_table, "jsonl": write_jsonl, "csv": write_csv}
+
+
+def _beside(names: Collection[str], ours: Collection[str]) -> Iterator[str]:
+    """The input's names. One that is also ours, from an earlier run say, gets a prefix."""
+    for name in names:
+        if name in ours:
+            while name in names or name in ours:
+                name = f"input_{name}"
+        yield name
+
+
+def _inert(cell: Any) -> str:
+    """A leading apostrophe keeps a spreadsheet from running a cell as a formula."""
+    if isinstance(cell, bytes):
+        cell = cell.decode(errors="replace")
+    text = to_json(cell) if isinstance(cell, Mapping | list) else "" if cell is None else str(cell)
+    is_number = isinstance(cell, int | float) or _NUMBER.fullmatch(text)
+    return f"'{text}" if _FORMULA.match(text) and not is_number else text
+
+
+def _spooled(table: Table, results: Iterable[Result]) -> tuple[list[str], Iterator[Result]]:
+    """JSON rows may differ in their keys, and a CSV header needs them all. They wait on disk."""
+    spool = tempfile.TemporaryFile("w+", encoding="ascii")  # noqa: SIM115
+    columns: dict[str, None] = {}
+    for result in results:
+        columns.update(dict.fromkeys(result.cells))
+        spool.write(json.dumps([result.cells, result.scores, result.flagged]) + "\n")
+
+    def replay() -> Iterator[Result]:
+        with spool:
+            spool.seek(0)
+            yield from (Result(cells, b"", *ours) for cells, *ours in map(json.loads, spool))
+
+    return list(columns) or [table.text_column], replay()

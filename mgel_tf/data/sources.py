@@ -1,0 +1,128 @@
+"""Any source by its name: a file, standard input, a corpus of the catalogue, or TFDS."""
+
+import difflib
+import functools
+import logging
+import os
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from mgel_tf.data.catalogue import corpora, open_corpus
+from mgel_tf.data.columns import find_column, fold, guess_label_columns, match_labels
+from mgel_tf.data.examples import Examples
+from mgel_tf.data.files import open_file
+from mgel_tf.data.labels import read_label, require_classes
+from mgel_tf.data.table import LabelColumn, ReadOptions, Table
+from mgel_tf.data.tfds import open_tfds
+from mgel_tf.errors import InputError, quoted
+from mgel_tf.progress import progress
+
+log = logging.getLogger(__name__)
+
+_MOST_COLUMNS = 1000
+
+
+def open_source(source: str, options: ReadOptions) -> Table:
+    if source.startswith("tfds:"):
+        return open_tfds(source, options)
+    if is_corpus(source):
+        return open_corpus(source, options)
+    if source != "-" and not os.path.exists(source):
+        near = difflib.get_close_matches(source.partition(":")[0], corpora(), n=1, cutoff=0.5)
+        mend = (
+            f"did you mean the corpus {near[0]}?"
+            if near and "." not in source
+            else "check its path"
+        )
+        raise InputError(f"no such file or corpus: {source}; {mend}")
+    return open_file(source, options)
+
+
+def is_corpus(source: str) -> bool:
+    """A file wins over a corpus of the same name."""
+    return source.partition(":")[0] in corpora() and not os.path.isfile(source)
+
+
+def read_examples(
+    source: str, options: ReadOptions, labels: Sequence[str] = (), *, quiet: bool = False
+) -> Examples:
+    """Reads texts and labels, and logs how each label value was taken.
+
+    With `labels`, a model's, the columns are matched to them and take their names.
+    """
+    table = open_source(source, options)
+    texts, places, cells = _collect(table)
+    chosen = _choose_labels(table, cells, options, labels)
+    if options.positive and any(label.positive == options.positive for label in chosen.values()):
+        require_classes(
+            options.positive, (c for label in chosen.values() for c in cells[label.column])
+        )
+    targets, accounts = [], [f"{table.name}: {len(texts):,} rows"]
+    for name, (column, positive) in chosen.items():
+        values, account = read_label(
+            name, cells[column], positive, lambda row: f"{table.name}, {places[row]}"
+        )
+        targets.append(values)
+        accounts.append(account)
+    for account in accounts:
+        log.log(logging.DEBUG if quiet else logging.INFO, "%s", account)
+    return Examples(texts, tuple(chosen), np.stack(targets, axis=1))
+
+
+def _collect(table: Table) -> tuple[list[bytes], list[str], dict[str, list[Any]]]:
+    """Texts, places, and the other cells by column. A key that a row lacks is an empty cell."""
+    texts, places = [], []
+    folded, spellings = functools.cache(fold), {fold(table.text_column): table.text_column}
+    sparse: dict[str, dict[int, Any]] = defaultdict(dict)
+    for number, row in enumerate(progress("Reading", table.rows, unit="rows")):
+        texts.append(table.text(row))
+        places.append(row.place)
+        for key, cell in row.cells.items():
+            column = spellings.setdefault(folded(key), key)
+            if column != table.text_column:
+                sparse[column][number] = cell
+    if not texts:
+        raise InputError(f"{table.name} has no rows")
+    if len(sparse) > _MOST_COLUMNS:
+        raise InputError(
+            f"{table.name} has {len(sparse):,} columns, past the limit of {_MOST_COLUMNS:,}"
+        )
+    cells = {
+        column: list(map(sparse.pop(column).get, range(len(texts)))) for column in list(sparse)
+    }
+    return texts, places, cells
+
+
+def _choose_labels(
+    table: Table, cells: Mapping[str, Sequence[Any]], options: ReadOptions, known: Sequence[str]
+) -> dict[str, LabelColumn]:
+    if options.label_columns:
+        chosen = dict(_named_label(name, table, cells, options) for name in options.label_columns)
+    elif table.labels:
+        chosen = {name: _with_positive(label, options) for name, label in table.labels.items()}
+        chosen = {name: chosen[name] for name in chosen if name in known} or chosen
+    else:
+        columns = guess_label_columns(cells, known, table.name)
+        chosen = {column: LabelColumn(column, options.positive) for column in columns}
+    names = match_labels(list(chosen), known) if known else list(chosen)
+    return dict(zip(names, chosen.values(), strict=True))
+
+
+def _named_label(
+    wanted: str, table: Table, cells: Mapping[str, Sequence[Any]], options: ReadOptions
+) -> tuple[str, LabelColumn]:
+    """A corpus's label goes by its own name or by its column's."""
+    for name, label in table.labels.items():
+        if fold(wanted) in (fold(name), fold(label.column)):
+            return name, _with_positive(label, options)
+    if fold(wanted) == fold(table.text_column):
+        raise InputError(f"{table.name}: {quoted(wanted)} is the text column, so it is no label")
+    column = find_column(wanted, cells, table.name)
+    return column, LabelColumn(column, options.positive)
+
+
+def _with_positive(label: LabelColumn, options: ReadOptions) -> LabelColumn:
+    return LabelColumn(label.column, options.positive or label.positive)
