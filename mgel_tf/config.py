@@ -24,12 +24,15 @@ Size = Annotated[int, Between(0, 16)]
 
 @dataclass(frozen=True)
 class Windows:
-    size: Annotated[int, Between(32, 1 << 20)] = 384
-    overlap: Annotated[int, Between(0)] = 64
+    size: Annotated[int, Between(32, 1 << 20)] = 256
+    overlap: Annotated[int, Between(0)] = 48
+    tail: Annotated[int, Between(0)] = 96
 
     def __post_init__(self) -> None:
         if self.overlap > self.size // 2:
             raise InputError("config key 'windows.overlap' must be at most half of 'windows.size'")
+        if self.tail > self.size:
+            raise InputError("config key 'windows.tail' must be at most 'windows.size'")
 
 
 @dataclass(frozen=True)
@@ -44,14 +47,14 @@ class Config:
 class NGramSettings:
     word_sizes: tuple[Size, Size] = (1, 2)
     character_sizes: tuple[Size, Size] = (1, 4)
-    min_texts: Count = 2
+    min_texts: Count = 1
     max_features: Count = 1_000_000
 
 
 @dataclass(frozen=True)
 class NblrSettings:
     smoothing: Positive = 0.25
-    c: Positive = 2.0
+    c: Positive = 4.0
     max_iterations: Count = 100
 
 

@@ -32,6 +32,7 @@ class CorpusFile:
     quoted: bool = True
     columns: Sequence[str] | None = None  # for a file with no header
     json_lines: bool = False
+    bare_returns: bool = False  # carriage returns stand in unquoted texts, and are read as spaces
     votes: str | None = None  # the column of a file that has a row for each rater
 
 
@@ -64,10 +65,11 @@ def read_cells(file: CorpusFile, path: Path, key: str) -> list[Cells]:
     """Reads in the file's known dialect, so nothing is guessed."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
     opener: Any = gzip.open if path.suffix == ".gz" else open
-    with reading(str(path)), opener(path, "rt", encoding="utf-8-sig", newline="") as stream:
+    with reading(str(path)), opener(path, "rt", encoding="utf-8-sig", newline="\n") as stream:
         if file.json_lines:
             return [json.loads(line) for line in stream if line.strip()]
-        rows = _delimited(file, stream, path)
+        lines = (line.replace("\r", " ") for line in stream) if file.bare_returns else stream
+        rows = _delimited(file, lines, path)
         return _majorities(rows, key, file.votes) if file.votes else list(rows)
 
 

@@ -37,7 +37,7 @@ class NGrams(Featurizer):
         self,
         word_sizes: tuple[int, int] = (1, 2),
         character_sizes: tuple[int, int] = (1, 4),
-        min_texts: int = 2,
+        min_texts: int = 1,
         max_features: int = 1_000_000,
         **kwargs: Any,
     ) -> None:

@@ -5,21 +5,25 @@ import tensorflow as tf
 _REACH = 24  # how many bytes a cut may move forward to fall between two words
 
 
-def cut_windows(texts: tf.Tensor, size: int, overlap: int) -> tuple[tf.Tensor, tf.Tensor]:
+def cut_windows(
+    texts: tf.Tensor, size: int, overlap: int, tail: int
+) -> tuple[tf.Tensor, tf.Tensor]:
     """Returns windows of about `size` bytes [windows], and the text that each is from.
 
-    Every text has at least one window, and its last window ends where it ends.
+    Every text has at least one window. One that is cut gets a further window for its last
+    `tail` bytes, where a parting shot stands.
     """
     lengths = tf.cast(tf.strings.length(texts), tf.int64)
     stride = size - overlap
     counts = tf.maximum(lengths - overlap - 1, 0) // stride + 1
-    numbers = tf.ragged.range(counts)
+    numbers = tf.ragged.range(tf.where(counts > 1, counts + int(tail > 0), counts))
     rows = numbers.value_rowids()
     # Windows are slices of one joined string: repeating a text for each would be quadratic.
     joined = tf.strings.reduce_join(texts)
     first = tf.gather(tf.cumsum(lengths, exclusive=True), rows)
     last = first + tf.gather(lengths, rows)
-    nominal = first + numbers.values * stride
+    is_tail = numbers.values == tf.gather(counts, rows)
+    nominal = tf.where(is_tail, last - tail, first + numbers.values * stride)
     data = tf.io.decode_raw(joined + " ", tf.uint8)
     starts = tf.where(nominal == first, first, _next_break(data, nominal, last))
     ends = _next_break(data, nominal + size, last)

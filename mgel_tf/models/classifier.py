@@ -52,7 +52,7 @@ class Classifier:
         with tf.control_dependencies([tf.Assert(within_limit, [refusal])]):
             texts = tf.identity(texts)
         cut = self._record.config.windows
-        windows, rows = cut_windows(texts, cut.size, cut.overlap)
+        windows, rows = cut_windows(texts, cut.size, cut.overlap, cut.tail)
         scores = tf.math.segment_max(self._score_windows(windows), rows)
         return tf.ensure_shape(scores, [None, len(self.labels)])
 
