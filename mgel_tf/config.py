@@ -54,6 +54,7 @@ class NGramSettings:
 @dataclass(frozen=True)
 class NblrSettings:
     smoothing: Positive = 0.25
+    ratio_power: Annotated[float, Between(0, 2)] = 1.0
     c: Positive = 4.0
     max_iterations: Count = 100
 

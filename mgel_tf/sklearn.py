@@ -57,7 +57,7 @@ class MgelClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Iterable[str]) -> np.ndarray:
         check_is_fitted(self, "model_")
-        flags = (self.model_.predict(X) >= np.float32(self.model_.thresholds)).astype(int)
+        flags = (self.model_.predict(X) >= np.array(self.model_.thresholds, np.float32)).astype(int)
         return flags if self._multilabel else self.classes_[flags[:, 0]]
 
     def __sklearn_tags__(self) -> Any:

@@ -11,7 +11,8 @@ from mgel_tf.errors import InputError, listed, quoted
 log = logging.getLogger(__name__)
 
 TEXT_NAMES = frozenset(
-    "text comment_text comment comments tweet tweet_text message body content post sentence".split()
+    {"text", "comment_text", "comment", "comments", "tweet", "tweet_text", "message", "body"}
+    | {"content", "post", "sentence"}
 )
 LABEL_NAMES = frozenset({"label", "labels", "class", "target"})
 # Kaggle's names for the built-in labels.

@@ -44,7 +44,7 @@ class Nblr(Classifier):
         weights, biases = zip(*(solve(features, c, config.nblr) for c in columns), strict=True)
         # Half precision halves the file and moves no score by more than about 0.0001.
         halved = np.stack(weights, axis=1).astype(np.float16)
-        return {**ngrams.get_state(), "weights": halved, "biases": np.float32(biases)}
+        return {**ngrams.get_state(), "weights": halved, "biases": np.array(biases, np.float32)}
 
     def _score_windows(self, windows: tf.Tensor) -> tf.Tensor:
         logits = self._ngrams.project(windows, self._weights) + self._record.arrays["biases"]
@@ -75,6 +75,7 @@ def solve(
     from threadpoolctl import threadpool_limits
 
     ratio = naive_bayes_ratio(features, targets, settings.smoothing)
+    ratio = np.sign(ratio) * np.abs(ratio) ** settings.ratio_power
     values = ratio[features.indices]
     values *= features.data
     scaled = sparse.csr_array((values, features.indices, features.indptr), features.shape)

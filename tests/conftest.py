@@ -1,0 +1,74 @@
+import logging
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import settings
+
+import mgel_tf
+from mgel_tf.cli.main import main
+from mgel_tf.data.table import ReadOptions
+from tests import toy
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+CORPORA = Path(os.environ.get("MGEL_DATA_DIR") or Path(__file__).parents[2] / "shared" / "data")
+
+
+class Ran(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    def refused(self, *phrases):
+        """Exit status 2, no results, and one line of error that has every phrase."""
+        errors = [line for line in self.err.splitlines() if line.startswith("error: ")]
+        assert (self.status, self.out, len(errors)) == (2, "", 1), self
+        assert all(phrase in errors[0] for phrase in phrases), errors[0]
+        return True
+
+
+@pytest.fixture
+def cli(capsys):
+    def run(*words):
+        capsys.readouterr()
+        status = main([str(word) for word in words])
+        return Ran(status, *capsys.readouterr())
+
+    yield run
+    log = logging.getLogger("mgel_tf")
+    log.handlers, log.propagate = [], True
+
+
+@pytest.fixture(autouse=True)
+def no_download_leaves_this_machine(monkeypatch):
+    import pooch
+
+    def retrieve(url, *arguments, real=pooch.retrieve):
+        if not url.startswith("http://127.0.0.1:"):
+            pytest.skip(f"a corpus file is not in {CORPORA}")
+        return real(url, *arguments)
+
+    monkeypatch.setattr(pooch, "retrieve", retrieve)
+
+
+@pytest.fixture(scope="session")
+def corpora():
+    if not (CORPORA / "waseem_twitter").is_dir():
+        pytest.skip("needs the public corpora; set MGEL_DATA_DIR")
+    return ReadOptions(data_dir=str(CORPORA))
+
+
+@pytest.fixture(scope="session")
+def nblr():
+    return mgel_tf.train("nblr", *toy.corpus())
+
+
+@pytest.fixture(scope="session")
+def nblr_folder(nblr, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("nblr") / "model"
+    nblr.save(folder)
+    return folder

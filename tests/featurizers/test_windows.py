@@ -1,0 +1,35 @@
+import tensorflow as tf
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mgel_tf.featurizers.windows import cut_windows
+
+
+def windows_of(texts, size=64, overlap=32, tail=32):
+    windows, rows = cut_windows(tf.constant(texts, tf.string), size, overlap, tail)
+    pairs = list(zip(windows.numpy(), rows.numpy(), strict=True))
+    return [[w.decode() for w, row in pairs if row == number] for number in range(len(texts))]
+
+
+def test_a_short_text_is_one_window():
+    assert windows_of(["", "short", "x" * 64]) == [[""], ["short"], ["x" * 64]]
+
+
+def test_a_cut_text_has_a_window_for_its_end():
+    text = "abcdefg " * 12 + "the end"
+    assert windows_of([text])[0][-1] == " abcdefg abcdefg abcdefg the end"
+    assert windows_of([text], tail=0)[0] == windows_of([text])[0][:-1]
+
+
+@given(st.lists(st.integers(0, 80), min_size=1, max_size=3))
+def test_windows_hold_every_word_and_make_none_up(lengths):
+    texts = [" ".join(f"é{row}w{n}" for n in range(size)) for row, size in enumerate(lengths)]
+    for text, windows in zip(texts, windows_of(texts), strict=True):
+        assert {word for window in windows for word in window.split()} == set(text.split())
+
+
+@given(st.text("a你🙂é", max_size=200))
+def test_a_cut_never_splits_a_character(text):
+    (windows,) = windows_of([text])
+    assert all(window in text and len(window.encode()) <= 64 + 24 for window in windows)
+    assert text.startswith(windows[0]) and text.endswith(windows[-1])

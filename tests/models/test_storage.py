@@ -1,0 +1,91 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import mgel_tf
+from mgel_tf import InputError, atomic
+from mgel_tf.models import kinds, storage
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+@pytest.fixture
+def folder(nblr_folder, tmp_path):
+    return shutil.copytree(nblr_folder, tmp_path / "model")
+
+
+def edit(folder, **changes):
+    path = folder / "model.json"
+    path.write_text(json.dumps({**json.loads(path.read_text()), **changes}))
+
+
+def test_each_format_version_has_a_fixture():
+    versions = {f"format_{number}" for number in range(1, storage.FORMAT_VERSION + 1)}
+    assert {path.name for path in FIXTURES.glob("format_*")} == versions
+
+
+@pytest.mark.parametrize("saved", sorted(FIXTURES.glob("format_*/*")), ids=lambda path: path.name)
+def test_a_model_of_any_release_scores_as_it_did(saved):
+    expected = json.loads((saved / "scores.json").read_text("utf-8"))
+    scores = mgel_tf.load(saved).predict(list(expected))
+    np.testing.assert_allclose(scores, list(expected.values()), atol=1e-5)
+
+
+def test_replaces_a_model_only_when_told(folder):
+    other = mgel_tf.train("nblr", ["good", "bad"], [0, 1])
+    with pytest.raises(InputError, match="already holds a model"):
+        other.save(folder)
+    (folder / "notes.txt").write_text("mine")
+    mgel_tf.save(other, folder, overwrite=True)
+    assert kinds.read(folder).labels == ("toxicity",)
+    assert sorted(path.suffix for path in folder.iterdir()) == [".json", ".npz", ".txt"]
+
+
+def test_never_writes_into_a_folder_of_other_files(nblr, tmp_path):
+    (tmp_path / "thesis.tex").write_text("years of work")
+    with pytest.raises(InputError, match="holds files but no model"):
+        nblr.save(tmp_path, overwrite=True)
+
+
+def test_an_interrupted_save_leaves_the_old_model_or_none(folder, tmp_path, monkeypatch):
+    def interrupt(path):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(atomic, "flush", interrupt)
+    for target in (folder, tmp_path / "new"):
+        with pytest.raises(KeyboardInterrupt):
+            storage.write(kinds.read("fast"), target, overwrite=True)
+    assert list(tmp_path.iterdir()) == [folder]
+    assert kinds.read(folder).labels == ("insult", "threat")
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"format_version": 99}, "version 99, newer"),
+        ({"format_version": "one"}, "damaged"),
+        ({"labels": ["insult"]}, "damaged"),
+        ({"labels": []}, "damaged"),
+        ({"thresholds": {"insult": 7, "threat": 0.5}}, "from 0 to 1"),
+        ({"arrays": {"file": "../other.npz"}}, "not a name for its arrays"),
+        ({"config": None}, "damaged"),
+    ],
+)
+def test_names_a_fault_in_the_metadata(folder, changes, message):
+    edit(folder, **changes)
+    with pytest.raises(InputError, match=message):
+        mgel_tf.load(folder)
+
+
+@pytest.mark.parametrize("pattern", ["model.json", "*.npz"])
+def test_names_a_cut_or_missing_file(folder, pattern):
+    (path,) = folder.glob(pattern)
+    path.write_bytes(path.read_bytes()[:100])
+    with pytest.raises(InputError, match="damaged"):
+        mgel_tf.load(folder)
+    path.unlink()
+    with pytest.raises(InputError, match=path.name):
+        mgel_tf.load(folder)

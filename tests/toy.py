@@ -1,0 +1,48 @@
+"""A made-up corpus that any working model can learn."""
+
+import csv
+import random
+
+PLAIN = [
+    *("the", "a", "we", "you", "this", "is", "are", "page", "edit", "river", "music", "today"),
+    *("garden", "thanks", "good", "source", "read", "café", "train", "window", "story", "🙂"),
+]
+INSULTS = ("idiot", "moron", "loser", "stupid")
+THREATS = ("punch", "strangle")
+AWKWARD = [
+    *(
+        "",
+        " \t ",
+        "two\nlines\r\n",
+        "🙂🙃",
+        "a\0b",
+        b"\xff\xfe bad \xc3",
+        "\ud800",
+        "没有空格的句子",
+    ),
+    *("e" + "\u0301" * 5000, "word " * 3000, "x" * 5000),
+]
+
+
+def corpus(count=300, seed=0):
+    """Texts, and the labels "insult" and "threat". A fifth of the threat labels are unknown."""
+    draw = random.Random(seed)
+    texts, labels = [], {"insult": [], "threat": []}
+    for row in range(count):
+        words = draw.choices(PLAIN, k=draw.randint(2, 9))
+        for label, marks in (("insult", INSULTS), ("threat", THREATS)):
+            present = draw.random() < 0.4
+            if present:
+                words.insert(draw.randint(0, len(words)), draw.choice(marks))
+            labels[label].append(None if label == "threat" and row % 5 == 0 else int(present))
+        texts.append(" ".join(words))
+    return texts, labels
+
+
+def write_csv(path, count=300, seed=0):
+    texts, labels = corpus(count, seed)
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        csv.writer(stream).writerows(
+            [("text", *labels), *zip(texts, *labels.values(), strict=True)]
+        )
+    return path
