@@ -49,6 +49,7 @@ class NGramSettings:
     character_sizes: tuple[Size, Size] = (1, 4)
     min_texts: Count = 1
     max_features: Count = 1_000_000
+    damping: Annotated[float, Between(0)] = 0.0
 
 
 @dataclass(frozen=True)

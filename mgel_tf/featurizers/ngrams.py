@@ -31,6 +31,8 @@ class NGrams(Featurizer):
         character_sizes: the same for characters.
         min_texts: an n-gram is kept if at least this many texts have it.
         max_features: of those, only this many are kept, the most widespread first.
+        damping: added to each part's squared length before it is scaled. It keeps the few
+            features of a very short text from being blown up. One rare n-gram is worth about 100.
     """
 
     def __init__(
@@ -39,6 +41,7 @@ class NGrams(Featurizer):
         character_sizes: tuple[int, int] = (1, 4),
         min_texts: int = 1,
         max_features: int = 1_000_000,
+        damping: float = 0.0,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -51,6 +54,7 @@ class NGrams(Featurizer):
         self.character_sizes = (character_sizes[0], character_sizes[1])
         self.min_texts = min_texts
         self.max_features = max_features
+        self.damping = damping
 
     def adapt(self, texts: Iterable[Any]) -> None:
         """Learns the vocabulary and its IDF from strings, or from a `tf.data.Dataset` of them."""
@@ -79,7 +83,7 @@ class NGrams(Featurizer):
         return keras.KerasTensor((texts.shape[0], self.features), sparse=True)
 
     def get_config(self) -> dict[str, Any]:
-        names = ("word_sizes", "character_sizes", "min_texts", "max_features")
+        names = ("word_sizes", "character_sizes", "min_texts", "max_features", "damping")
         return {**super().get_config(), **{name: getattr(self, name) for name in names}}
 
     def entries(self, texts: tf.Tensor) -> Entries:
@@ -122,7 +126,8 @@ class NGrams(Featurizer):
             squares = tf.add_n(
                 [_row_sums(values * values, rows, count) for rows, _, values in part]
             )
-            yield part, tf.math.rsqrt(tf.maximum(squares, 1.0))  # a known n-gram gives at least 1
+            # A known n-gram gives at least 1, so the floor meets only empty rows.
+            yield part, tf.math.rsqrt(tf.maximum(squares + self.damping, 1.0))
 
     def _count(self, texts: tf.Tensor) -> list[list[hashing.Counts]]:
         too_many = f"a batch may have {hashing.MAX_ROWS:,} texts or windows; send fewer"

@@ -42,7 +42,7 @@ class Nblr(Classifier):
         features = feature_matrix(ngrams, train.texts)
         columns = progress("Fitting", train.targets.T, unit="labels")
         weights, biases = zip(*(solve(features, c, config.nblr) for c in columns), strict=True)
-        # Half precision halves the file and moves no score by more than about 0.0001.
+        # Half precision halves the file, and keeps three digits of each weight.
         halved = np.stack(weights, axis=1).astype(np.float16)
         return {**ngrams.get_state(), "weights": halved, "biases": np.array(biases, np.float32)}
 
