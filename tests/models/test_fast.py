@@ -15,7 +15,13 @@ def test_has_six_labels_in_8_mb():
 
 def test_tells_plain_cases_apart():
     post = "The bridge was rebuilt in stone after the flood, as the parish records show. " * 200
-    texts = ["Thanks for the source!", "", post, "You are an idiot", post + "Shut up, you idiot."]
+    texts = [
+        "Thanks for the source!",
+        "you",
+        post,
+        "You are an idiot",
+        post + "Shut up, you idiot.",
+    ]
     assert (mgel_tf.predict(texts)[:, 0] > 0.5).tolist() == [False, False, False, True, True]
     assert mgel_tf.predict(["I will kill you"])[0, LABELS.index("threat")] > 0.5
 
