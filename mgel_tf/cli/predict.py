@@ -75,7 +75,7 @@ def _score(table: Table, record: Record) -> Iterator[Result]:
     for batch in ([pair] for pair in pairs) if typed else batched(pairs, lambda pair: len(pair[1])):
         model = model or kinds.build(record)
         scores = model.predict([text for _, text in batch])
-        flagged = (scores >= np.array(record.thresholds, np.float32)).any(axis=1).tolist()
+        flagged = map(any, (scores >= np.array(record.thresholds, np.float32)).tolist())
         # Nine decimals keep a float32's order wherever it matters, without a tail of noise.
         rounded = scores.astype(float).round(9).tolist()
         for (row, text), row_scores, flag in zip(batch, rounded, flagged, strict=True):
