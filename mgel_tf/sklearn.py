@@ -9,6 +9,7 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted
 
 import mgel_tf
+from mgel_tf.data.labels import DEFAULT_LABEL
 from mgel_tf.errors import InputError, listed
 
 __all__ = ["MgelClassifier"]
@@ -23,7 +24,8 @@ class MgelClassifier(ClassifierMixin, BaseEstimator):
             `nblr__c` is short for the override "nblr.c".
 
     Attributes:
-        model_: the trained model, to save or export.
+        model_: the trained model, to save. With named classes it scores `classes_[1]`, and its
+            label has that name.
     """
 
     def __init__(self, config: str = "nblr", overrides: Mapping[str, Any] | None = None) -> None:
@@ -44,7 +46,9 @@ class MgelClassifier(ClassifierMixin, BaseEstimator):
         if self._multilabel:
             labels = {f"label_{number}": column for number, column in enumerate(y.T)}
         elif len(self.classes_) == 2:
-            labels = y.ravel() == self.classes_[1]
+            # Named, so that a model of "abusive" and "clean" never passes for one of toxicity.
+            name = DEFAULT_LABEL if set(self.classes_) == {0, 1} else str(self.classes_[1])
+            labels = {name: y.ravel() == self.classes_[1]}
         else:
             raise InputError(f"y must have two classes, but it has {listed(self.classes_)}")
         self.model_ = mgel_tf.train(self.config, X, labels, overrides=self.overrides)

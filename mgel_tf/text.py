@@ -3,7 +3,7 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TypeVar
 
 from mgel_tf.errors import InputError
@@ -34,7 +34,7 @@ def to_utf8(text: Text, where: str = "a text") -> bytes:
 def encode_all(texts: Iterable[Text]) -> list[bytes]:
     if isinstance(texts, Text):
         raise InputError("expected a list of texts, not one string; write [text]")
-    if getattr(texts, "ndim", 1) != 1:
+    if getattr(texts, "ndim", 1) != 1 or isinstance(texts, Mapping):
         raise InputError("expected a list of texts, not a table; pass its text column")
     if hasattr(texts, "numpy"):
         texts = texts.numpy()

@@ -20,6 +20,7 @@ def test_a_plain_sequence_is_the_label_toxicity():
     ("texts", "labels", "message"),
     [
         ("one text", [1], "not one string"),
+        ({"text": "a"}, [1], "not a table"),
         (["a", None], [0, 1], "text 2 is NoneType"),
         (["a", "b"], [1], "2 texts but 1 values"),
         (["a", "b"], [1, 1], "one class only"),
@@ -42,6 +43,7 @@ def test_a_grid_search_reaches_the_config():
     search = GridSearchCV(MgelClassifier(), {"nblr__c": [1e-6, 4]}, cv=2).fit(TEXTS, names)
     assert search.best_params_ == {"nblr__c": 4}
     assert search.predict(["stupid idiot", "good music"]).tolist() == ["rude", "kind"]
+    assert search.best_estimator_.model_.labels == ("rude",)
     assert clone(search.best_estimator_).overrides == {"nblr.c": 4}
 
 

@@ -10,6 +10,7 @@ from absl import flags
 
 from mgel_tf import atomic
 from mgel_tf.cli import options
+from mgel_tf.errors import InputError
 from mgel_tf.models import kinds
 
 
@@ -21,6 +22,8 @@ def define(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     options.require(values, arguments, "output")
     atomic.require_writable(Path(values.output) / "1")
+    if (Path(values.output) / "saved_model.pb").exists():
+        raise InputError(f"{values.output} is one version; name the folder above it")
     model = kinds.load(values.model)
     from mgel_tf.serving.export import export
 

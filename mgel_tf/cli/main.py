@@ -66,7 +66,11 @@ def _run(name: str, words: list[str]) -> None:
         arguments = values([name, *words])[1:]
     except flags.UnrecognizedFlagError as error:
         near = difflib.get_close_matches(error.flagname, list(values), n=1)
-        mend = f"did you mean --{near[0]}?" if near else "put -- before a text that begins with -"
+        mend = (
+            f"did you mean --{near[0]}?"
+            if near
+            else "see --help (a text that begins with - needs -- before it)"
+        )
         raise InputError(f"{name} has no flag {quoted(error.flagname)}; {mend}") from error
     except flags.Error as error:
         raise InputError(f"{error}; see mgel-tf {name} --help") from error

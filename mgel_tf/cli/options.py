@@ -11,7 +11,7 @@ from mgel_tf import atomic
 from mgel_tf.data.table import FORMATS, ReadOptions
 from mgel_tf.errors import InputError, listed
 
-SOURCE = "a file, - for standard input, a corpus such as olid:test, or tfds:NAME:SPLIT"
+SOURCE = "a file, - for standard input, a corpus such as olid:train, or tfds:NAME:SPLIT"
 
 
 def define_model(values: flags.FlagValues) -> None:

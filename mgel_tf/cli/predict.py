@@ -4,6 +4,8 @@ usage: mgel-tf predict [TEXT ...] [--input=FILE] [--output=FILE] [--model=NAME|D
 """
 
 import contextlib
+import logging
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -17,11 +19,13 @@ from mgel_tf.cli import options
 from mgel_tf.cli.writers import WRITERS, Result
 from mgel_tf.data.sources import open_source
 from mgel_tf.data.table import Row, Table
-from mgel_tf.errors import InputError
+from mgel_tf.errors import InputError, quoted
 from mgel_tf.models import kinds
 from mgel_tf.models.storage import Record
 from mgel_tf.progress import progress
 from mgel_tf.text import batched
+
+log = logging.getLogger(__name__)
 
 _FORMAT_OF = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
 _UNWRITTEN = (".xlsx", ".xls", ".parquet", ".gz", ".tsv")
@@ -41,8 +45,9 @@ def run(values: flags.FlagValues, texts: Sequence[str]) -> None:
     )
     write = WRITERS[values.format or _format_of(output)]
     record = kinds.read(values.model)
+    typed = (values.input or (texts or ["-"])[0]) == "-" and sys.stdin.isatty()
     table = _table(values, texts, record.config.split_seed)
-    results = _score(table, record)
+    results = _score(table, record, typed)
     first = next(results, None)  # so that bad input prints its error and nothing else
     results = chain([first] if first else [], results)
     with atomic.replacing_text(output) if output else contextlib.nullcontext(sys.stdout) as stream:
@@ -61,6 +66,8 @@ def _table(values: flags.FlagValues, texts: Sequence[str], split_seed: int) -> T
     if texts and values.input:
         raise InputError("give texts or --input, not both")
     if texts and list(texts) != ["-"]:
+        for text in filter(os.path.isfile, texts):
+            log.warning("scoring the text %s itself; --input scores that file", quoted(text))
         rows = (Row(f"text {number}", {"text": text}) for number, text in enumerate(texts, 1))
         return Table("the command line", rows, "text", ["text"])
     if not texts and not values.input and sys.stdin.isatty():
@@ -68,9 +75,9 @@ def _table(values: flags.FlagValues, texts: Sequence[str], split_seed: int) -> T
     return open_source(values.input or "-", options.read_options(values, split_seed))
 
 
-def _score(table: Table, record: Record) -> Iterator[Result]:
+def _score(table: Table, record: Record, typed: bool) -> Iterator[Result]:
+    """Lines that are `typed` at a terminal are answered one by one."""
     pairs = ((row, table.text(row)) for row in table.rows)
-    typed = table.name == "standard input" and sys.stdin.isatty()
     model = None
     for batch in ([pair] for pair in pairs) if typed else batched(pairs, lambda pair: len(pair[1])):
         model = model or kinds.build(record)

@@ -14,7 +14,7 @@ TEXT_NAMES = frozenset(
     {"text", "comment_text", "comment", "comments", "tweet", "tweet_text", "message", "body"}
     | {"content", "post", "sentence"}
 )
-LABEL_NAMES = frozenset({"label", "labels", "class", "target"})
+LABEL_NAMES = frozenset({"label", "labels", "class", "target", "verdict", "decision"})
 # Kaggle's names for the built-in labels.
 _ALIASES = {
     "toxic": "toxicity",
@@ -43,11 +43,17 @@ def find_text_column(columns: Collection[str], wanted: str | None, source: str) 
         return find_column(wanted, columns, source)
     found = [column for column in columns if fold(column) == "text"]
     found = found or [column for column in columns if fold(column) in TEXT_NAMES]
+    if len(found) == 1 and "text" not in fold(
+        found[0]
+    ):  # "post" may be a number beside "body_text"
+        found += [column for column in columns if fold(column).endswith("_text")]
     if len(found) != 1:
         raise InputError(
             f"{source}: cannot tell which of {listed(found or columns)} is the text column;"
-            " name it with --text_column (and add --noheader if the file has no header)"
+            " name it with --text_column (and add --noheader for a table with no header)"
         )
+    if fold(found[0]) != "text" and len(columns) > 1:
+        log.info("%s: the text is the column %s", source, quoted(found[0]))
     return found[0]
 
 
@@ -62,7 +68,9 @@ def guess_label_columns(
         or [column for column in candidates if len(candidates) == 1 or mostly_binary(cells[column])]
     )
     if not chosen:
-        others = f"its other columns are {listed(cells)}" if cells else "it has only text"
+        others = (
+            f"none of {listed(cells)} has 0/1 or yes/no values" if cells else "it has only text"
+        )
         raise InputError(f"{source}: no label column found ({others}); see --label_columns")
     if unused := [column for column in candidates if column not in chosen]:
         log.info("Columns not read as labels: %s (see --label_columns)", listed(unused))
@@ -73,8 +81,7 @@ def match_labels(columns: Sequence[str], labels: Sequence[str]) -> list[str]:
     """The model's label that each column stands for. A lone stranger stands for the first."""
     matched = [_label_named(column, labels) for column in columns]
     if matched == [None]:
-        if len(labels) > 1:
-            log.info("Column %s stands for the label %s", quoted(columns[0]), quoted(labels[0]))
+        log.info("Column %s stands for the label %s", quoted(columns[0]), quoted(labels[0]))
         return [labels[0]]
     found = [label for label in matched if label]
     if len(set(found)) < len(columns):

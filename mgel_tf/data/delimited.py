@@ -74,9 +74,7 @@ def _with_tsv_quotes_mended(lines: Iterator[str], width: int) -> Iterator[str]:
     the next have a whole row's tabs.
     """
     inside = False
-    line = next(lines, None)
-    while line is not None:
-        following = next(lines, None)
+    for line, following in _with_following(lines):
         whole = not inside and line.count("\t") == width - 1
         if whole and '"' in line and _quotes_are_text(line, following, width):
             cells = line.rstrip("\r\n").split("\t")
@@ -84,7 +82,17 @@ def _with_tsv_quotes_mended(lines: Iterator[str], width: int) -> Iterator[str]:
         elif '"' in line:
             inside = _parse('"' + line if inside else line) == "open"
         yield line
-        line = following
+
+
+def _with_following(lines: Iterator[str]) -> Iterator[tuple[str, str | None]]:
+    """Each line, beside the next that is not blank."""
+    waiting: list[str] = []
+    for line in lines:
+        if line.strip("\r\n"):
+            yield from ((earlier, line) for earlier in waiting)
+            waiting = []
+        waiting.append(line)
+    yield from ((earlier, None) for earlier in waiting)
 
 
 def _quotes_are_text(line: str, following: str | None, width: int) -> bool:

@@ -13,7 +13,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
-from mgel_tf.data.columns import find_text_column
+from mgel_tf.data.columns import LABEL_NAMES, find_text_column, fold
 from mgel_tf.data.delimited import SEPARATORS, read_delimited
 from mgel_tf.data.grid import find_header
 from mgel_tf.data.lines import read_jsonl, read_lines, read_plain
@@ -98,7 +98,10 @@ def _format_of_line(first: str, options: ReadOptions) -> str:
         if isinstance(json.loads(first), dict):
             return "jsonl"
     rows = [next(csv.reader([first[:10_000]], delimiter=s), []) for s in SEPARATORS]
-    is_header = any(len(cells) > 1 and find_header([cells], None) == 0 for cells in rows)
+    # "Great, post" is a post: a program puts no space after its separator.
+    tight = [cells for cells in rows if not any(cell.startswith(" ") for cell in cells)]
+    named = [cells for cells in rows if LABEL_NAMES & set(map(fold, cells))]
+    is_header = any(len(cells) > 1 and find_header([cells], None) == 0 for cells in tight + named)
     if is_header or options.text_column or options.label_columns:
         return "tsv" if "\t" in first else "csv"
     return "lines"

@@ -30,7 +30,12 @@ def find_header(head: Sequence[Sequence[Any]], text_column: str | None) -> int |
     for position, cells in enumerate(head):
         names = {fold(cell) for cell in cells}
         # Below a row as wide as itself, a lone "comment" is more likely a value than a name.
-        plausible = text_column or filled(cells) > widest_above or filled(cells) == 1
+        apart = position > 0 and not filled(head[position - 1])
+        plausible = (
+            text_column
+            or filled(cells) > widest_above
+            or (filled(cells) == 1 and (apart or position == 1))
+        )
         if names & wanted and (plausible or names & LABEL_NAMES):
             found.append(position)
         widest_above = max(widest_above, filled(cells))

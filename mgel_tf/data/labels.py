@@ -16,6 +16,7 @@ _WORDS = {"true": 1, "t": 1, "yes": 1, "y": 1, "false": 0, "f": 0, "no": 0, "n":
 _UNKNOWN = frozenset({"", "nan", "na", "n/a", "#n/a", "<na>"})
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)? ?%?")
 _LIST_SEPARATOR = re.compile(r"[,;|]")
+_LIST_MARKS = " []{}()'\""  # as in a list that pandas wrote to a cell
 _MOST_VALUES_SHOWN = 12
 
 
@@ -37,8 +38,8 @@ def read_label(
     if odd:
         raise InputError(
             f"{where(values.index(odd[0]))}: label {quoted(name)} is {quoted(odd[0])}, not 0/1,"
-            " true/false, yes/no or a share from 0 to 1; correct it, or name the abusive"
-            f" classes with --positive (the values are {listed(counts, 10)})"
+            " true/false, yes/no or a share from 0 to 1; correct it, or give the command the"
+            f" abusive classes with --positive (the values are {listed(counts, 10)})"
         )
     targets = np.array([_TARGETS[sides[value]] for value in values], np.float32)
     return targets, f"Label {quoted(name)}: {_account(counts, sides)}"
@@ -109,7 +110,10 @@ def _canonical(value: str) -> str:
 
 def _names(value: str) -> set[str]:
     """A cell may list several classes."""
-    return {_canonical(name) for name in (value, *_LIST_SEPARATOR.split(value))}
+    return {
+        _canonical(name)
+        for name in (value, *(part.strip(_LIST_MARKS) for part in _LIST_SEPARATOR.split(value)))
+    }
 
 
 def _account(counts: Counter[str], sides: Mapping[str, str]) -> str:

@@ -61,7 +61,9 @@ def _json_object(line: str, where: str) -> dict[str, Any]:
     try:
         value = json.loads(line)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{where}: not JSON ({getattr(error, 'msg', error)}); {mend}") from error
+        raise InputError(
+            f"{where}: not JSON by itself ({getattr(error, 'msg', error)}); {mend}"
+        ) from error
     if not isinstance(value, dict):
         raise InputError(f"{where}: not a JSON object; {mend}")
     return value

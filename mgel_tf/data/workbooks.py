@@ -1,5 +1,6 @@
 """XLSX workbooks."""
 
+import logging
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import IO, Any
@@ -11,6 +12,8 @@ from mgel_tf.data.columns import fold
 from mgel_tf.data.grid import HEADER_REACH, Record, filled, find_header, grid_table
 from mgel_tf.data.table import ReadOptions, Table
 from mgel_tf.errors import InputError, listed, quoted
+
+log = logging.getLogger(__name__)
 
 _NO_RESULT = (None, "#NAME?")
 
@@ -34,11 +37,19 @@ def read_xlsx(name: str, stream: IO[bytes], options: ReadOptions) -> Table:
                 f"{name} has no sheet {quoted(options.sheet)}; it has {listed(sheets)}"
             )
     else:
+        widths = {t: max((filled(c) for _, c in head), default=0) for t, head in heads.items()}
         chosen = [title for title, position in headers.items() if position is not None]
-        chosen = chosen or [t for t, head in heads.items() if any(filled(c) for _, c in head)]
+        chosen = chosen or [title for title in sheets if widths[title]]
+        # A page of notes may be headed "Comments", while the table is on another sheet.
+        if not options.text_column and all(widths[title] == 1 for title in chosen):
+            chosen += [title for title in sheets if widths[title] > 1]
     if len(chosen) > 1:
         raise InputError(f"{name} has the sheets {listed(chosen)}; choose one with --sheet")
     title = chosen[0] if chosen else next(iter(sheets))
+    if len(sheets) > 1 and not options.sheet:
+        log.info(
+            "%s: reading the sheet %s of %s (see --sheet)", name, quoted(title), listed(sheets)
+        )
     records = chain(heads[title], sheets[title])
     return grid_table(name, records, headers.get(title) or 0, options, pad=True)
 

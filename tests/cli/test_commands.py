@@ -39,6 +39,7 @@ def test_train_evaluate_and_export(cli, tmp_path):
     for version in "12":
         assert cli("export", "--model", model, "--output", tmp_path / "served").status == 0
         assert (tmp_path / "served" / version / "saved_model.pb").exists()
+    assert cli("export", "--output", tmp_path / "served" / "1").refused("one version")
 
 
 def test_evaluate_can_leave_out_training_texts(cli, nblr_folder, tmp_path):

@@ -34,6 +34,16 @@ def test_standard_input_keeps_its_order_across_batches(predict, monkeypatch):
     assert [json.loads(line)["text"] for line in lines] == texts
 
 
+@pytest.mark.parametrize("piped", [b"hi", b"text,id\nhi,1\n", b'{"text": "hi"}\n'])
+def test_a_short_input_can_be_piped(predict, monkeypatch, piped):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(piped)))
+    assert json.loads(predict("--format=jsonl").out)["text"] == "hi"
+
+
+def test_a_file_name_given_as_a_text_is_pointed_out(predict):
+    assert "--input scores that file" in predict(__file__).err
+
+
 def test_csv_stays_text_in_a_spreadsheet(predict):
     texts = ["=1+1", " @SUM(A1)", "+cmd", "-5", "a;=1"]
     header, *rows = csv.reader(io.StringIO(predict("--format=csv", "--", *texts).out))

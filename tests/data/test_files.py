@@ -71,8 +71,17 @@ def test_a_workbook_with_a_cover_sheet_a_title_and_a_formula(tmp_path):
     assert len(read(tmp_path / "rows.xlsx", sheet="posts")) == 6
 
 
+def test_a_sheet_of_notes_is_not_taken_for_the_table(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Review", "label"])
+    book.create_sheet("Notes").append(["Comments"])
+    book.save(tmp_path / "rows.xlsx")
+    with pytest.raises(InputError, match="--sheet"):
+        read(tmp_path / "rows.xlsx")
+
+
 def test_a_quote_in_an_unquoted_tsv_swallows_no_row(tmp_path):
-    content = 'text\tlabel\n"open\t1\nnext\t0\n"so" he said\t1\n'
+    content = 'text\tlabel\n"open\t1\n\nnext\t0\n"so" he said\t1\n'
     assert read(tmp_path / "a.tsv", content) == [('"open', 1), ("next", 0), ('"so" he said', 1)]
 
 
@@ -82,9 +91,14 @@ def test_a_file_without_a_header(tmp_path):
 
 
 def test_plain_lines_keep_their_commas_and_empty_texts(tmp_path):
-    (tmp_path / "a.txt").write_bytes('well, "yes\r\n\r\nlast\u2028one\r\n'.encode())
+    (tmp_path / "a.txt").write_bytes('Great, post\nwell, "yes\r\n\r\nlast\u2028one\r\n'.encode())
     table = open_source(str(tmp_path / "a.txt"), ReadOptions())
-    assert [row.cells["text"] for row in table.rows] == ['well, "yes', "", "last\u2028one"]
+    assert [row.cells["text"] for row in table.rows] == [
+        "Great, post",
+        'well, "yes',
+        "",
+        "last\u2028one",
+    ]
 
 
 @given(
@@ -103,6 +117,8 @@ def test_any_text_survives_a_csv_file(tmp_path_factory, texts, separator):
         ("a.csv", "text,label\nok\n", "row 2: 1 cells where 2"),
         ("a.csv", 'text,label\n"open,0\nnext,1\n', "row 2: broken quoting"),
         ("a.csv", "words,label\nok,0\n", "--text_column"),
+        ("a.csv", "body_text,post,label\nhi,991,0\n", "which of 'post', 'body_text'"),
+        ("a.csv", "you fool\nyou moron\ncomment\nthanks\n", "--text_column"),
         ("a.csv", "text,Text,label\na,b,0\n", "2 columns named 'text'"),
         ("a.csv", "text\nok\n", "no label column"),
         ("a.csv", "text,label\n", "has no rows"),

@@ -20,6 +20,7 @@ NAN = math.nan
         (["Racism ", "none", "sexism", "", "NULL"], ["racism", "SEXISM"], [1, 0, 1, NAN, 0]),
         ([0, 1, 2, "2.0"], ["0", "2"], [1, 0, 1, 1]),
         (["spam,hate", "spam", ["hate"], []], ["hate"], [1, 0, 1, 0]),
+        (["['spam', 'hate']", '["hate"]', "[]"], ["hate"], [1, 1, 0]),
     ],
 )
 def test_labels_as_people_write_them(cells, positive, expected):
