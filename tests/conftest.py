@@ -15,6 +15,15 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
+
+def pytest_configure():
+    """Two logical CPUs, for the mirrored strategy. They must exist before any tensor does."""
+    import tensorflow as tf
+
+    cpu = tf.config.list_physical_devices("CPU")[0]
+    tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+
+
 CORPORA = Path(os.environ.get("MGEL_DATA_DIR") or Path(__file__).parents[2] / "shared" / "data")
 
 

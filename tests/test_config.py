@@ -1,3 +1,5 @@
+import dataclasses
+
 import pytest
 
 from mgel_tf import InputError
@@ -12,6 +14,17 @@ def test_every_packaged_config_loads(name):
 
 def test_the_documented_values_are_the_defaults():
     assert load_config("nblr") == config_from({"kind": "nblr"})
+
+
+@pytest.mark.parametrize(
+    "family", [f"{c}{n}" for c in ("", "twitter_", "wikipedia_") for n in ("cnn", "bilstm")]
+)
+@pytest.mark.parametrize("pair", [("word", "subword"), ("character", "byte")])
+def test_granularities_share_their_settings_in_pairs(family, pair):
+    first, second = (dataclasses.asdict(load_config(f"{family}_{g}")) for g in pair)
+    assert (first["input"].pop("granularity"), second["input"].pop("granularity")) == pair
+    del first["input"]["max_tokens"], second["input"]["max_tokens"]
+    assert first == second
 
 
 def test_a_file_extends_a_packaged_config_and_overrides_win(tmp_path):

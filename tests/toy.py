@@ -9,6 +9,7 @@ PLAIN = [
 ]
 INSULTS = ("idiot", "moron", "loser", "stupid")
 THREATS = ("punch", "strangle")
+NETWORKS = [f"{n}_{g}" for n in ("cnn", "bilstm") for g in ("word", "subword", "character", "byte")]
 AWKWARD = [
     *(
         "",
@@ -37,6 +38,13 @@ def corpus(count=300, seed=0):
             labels[label].append(None if label == "threat" and row % 5 == 0 else int(present))
         texts.append(" ".join(words))
     return texts, labels
+
+
+def small(config, **training):
+    """Overrides with which a network learns this corpus in seconds."""
+    size = {"cnn.filters": 16} if config.startswith("cnn") else {"bilstm.units": 16}
+    settings = {"epochs": 3, "learning_rate": 0.02, **training}
+    return {"input.dimensions": 16, **size, **{f"training.{k}": v for k, v in settings.items()}}
 
 
 def write_csv(path, count=300, seed=0):

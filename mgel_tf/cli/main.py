@@ -18,6 +18,7 @@ COMMANDS = {
     "predict": "score texts or a file",
     "train": "train a model on labelled texts",
     "evaluate": "measure a model on labelled texts",
+    "experiment": "train configs over seeds, and compare them with the paper",
     "export": "write a SavedModel for TF Serving",
     "data": "list the public corpora, or describe any",
 }

@@ -4,12 +4,15 @@ import csv
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from absl import flags
 
 from mgel_tf import atomic
 from mgel_tf.data.table import FORMATS, ReadOptions
 from mgel_tf.errors import InputError, listed
+from mgel_tf.settings import parse_override
+from mgel_tf.training.run import STRATEGIES
 
 SOURCE = "a file, - for standard input, a corpus such as olid:train, or tfds:NAME:SPLIT"
 
@@ -23,6 +26,16 @@ def define_source(name: str, purpose: str, values: flags.FlagValues) -> None:
     flags.DEFINE_string(name, None, f"{purpose}: {SOURCE}", values)
     message = f"--{name} takes one source; join the files"
     flags.register_validator(name, lambda _: values[name].present < 2, message, values)
+
+
+def define_training(values: flags.FlagValues) -> None:
+    flags.DEFINE_multi_string("set", [], "key=value, to change the config; may be repeated", values)
+    flags.DEFINE_enum("strategy", "auto", STRATEGIES, "the devices to train on", values)
+
+
+def overrides(values: flags.FlagValues) -> dict[str, Any]:
+    split = {} if values.split_seed is None else {"split_seed": values.split_seed}
+    return dict(map(parse_override, values.set)) | split
 
 
 def define_reading(values: flags.FlagValues, *, labelled: bool = True) -> None:

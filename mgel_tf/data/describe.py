@@ -10,8 +10,8 @@ from mgel_tf.data.examples import Examples
 
 
 def describe(examples: Examples) -> dict[str, Any]:
-    """An irregular text has a character of several bytes. Shares are from 0 to 1."""
-    irregular = np.array([not text.isascii() for text in examples.texts])
+    """Shares are from 0 to 1."""
+    irregular = examples.irregular
     _, group = np.unique(examples.identities, return_inverse=True)
     return {
         "rows": len(examples),

@@ -53,6 +53,11 @@ class Examples:
         """uint64 [texts], equal where two texts are the same."""
         return np.fromiter(map(identity, self.texts), np.uint64, len(self))
 
+    @property
+    def irregular(self) -> np.ndarray:
+        """bool [texts]. MGEL calls a text irregular if it has a character of several bytes."""
+        return np.array([not text.isascii() for text in self.texts], bool)
+
     def sha256(self) -> str:
         digest = hashlib.sha256(np.nan_to_num(self.targets, nan=-1).astype(np.int8).tobytes())
         for text in self.texts:

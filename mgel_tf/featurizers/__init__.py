@@ -1,5 +1,9 @@
 """Keras preprocessing layers that take raw strings."""
 
+from mgel_tf.featurizers.characters import Characters
+from mgel_tf.featurizers.multi_hot_bytes import MultiHotBytes
 from mgel_tf.featurizers.ngrams import NGrams
+from mgel_tf.featurizers.subwords import Subwords
+from mgel_tf.featurizers.words import Words
 
-__all__ = ["NGrams"]
+__all__ = ["Characters", "MultiHotBytes", "NGrams", "Subwords", "Words"]

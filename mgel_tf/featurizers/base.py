@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Self
 
 import keras
@@ -29,8 +29,7 @@ class Featurizer(keras.layers.Layer):
         self.built = True
 
     def __call__(self, texts: Any, **kwargs: Any) -> Any:
-        if not self._state:
-            raise InputError(f"{type(self).__name__} has no vocabulary yet; call adapt(texts)")
+        self.require_state()
         if not (tf.is_tensor(texts) or isinstance(texts, keras.KerasTensor)):
             texts = tf.constant(encode_all(texts), tf.string)
         return super().__call__(texts, **kwargs)
@@ -49,6 +48,10 @@ class Featurizer(keras.layers.Layer):
             layer.set_state(state)
         return layer
 
+    def require_state(self) -> None:
+        if not self._state:
+            raise InputError(f"{type(self).__name__} has no vocabulary yet; call adapt(texts)")
+
     def get_state(self) -> dict[str, np.ndarray]:
         return dict(self._state)
 
@@ -64,6 +67,13 @@ class Featurizer(keras.layers.Layer):
     def tables(self) -> list[Any]:
         """What a SavedModel must hold to run this layer."""
         return [v for v in vars(self).values() if isinstance(v, tf.lookup.StaticHashTable)]
+
+
+def traced(function: Callable[[tf.Tensor], Any]) -> Callable[[tf.Tensor], Any]:
+    """A function of a batch of strings, as a graph. Unlike `tf.function`, it can be made many
+    times, as in cross-validation, with no warning about retracing.
+    """
+    return tf.function(function, autograph=False).get_concrete_function(STRINGS)
 
 
 def as_batch(texts: tf.Tensor) -> tf.Tensor:

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from mgel_tf.errors import InputError
 from mgel_tf.featurizers import codepoints, hashing
-from mgel_tf.featurizers.base import STRINGS, Featurizer, as_batch, string_batches
+from mgel_tf.featurizers.base import Featurizer, as_batch, string_batches, traced
 from mgel_tf.featurizers.tally import Tally
 
 
@@ -59,13 +59,13 @@ class NGrams(Featurizer):
     def adapt(self, texts: Iterable[Any]) -> None:
         """Learns the vocabulary and its IDF from strings, or from a `tf.data.Dataset` of them."""
 
-        @tf.function(input_signature=[STRINGS], autograph=False)
+        @traced
         def keys_of(batch: tf.Tensor) -> tf.Tensor:
             return tf.concat([size.keys for part in self._count(batch) for size in part], axis=0)
 
         tally, total = Tally(), 0
         for batch in string_batches(texts, "Counting n-grams"):
-            found = keys_of(batch).numpy()
+            found = keys_of(tf.constant(batch)).numpy()
             tally.add(found[found != hashing.NO_KEY])
             total += len(batch)
         keys, spread = tally.most_common(self.max_features, at_least=self.min_texts)

@@ -1,8 +1,40 @@
 """Cuts long texts into overlapping windows, so that length cannot dilute a short insult."""
 
+from collections.abc import Callable
+
 import tensorflow as tf
 
+from mgel_tf.schemas import Windows
+
 _REACH = 24  # how many bytes a cut may move forward to fall between two words
+_CHUNK = 64
+
+Scorer = Callable[[tf.Tensor], tf.Tensor]  # strings [windows] to float32 [windows, labels]
+
+
+def max_over_windows(texts: tf.Tensor, cut: Windows, score: Scorer) -> tf.Tensor:
+    """The highest score of each text's windows, [texts, labels]."""
+    windows, rows = cut_windows(texts, cut.size, cut.overlap, cut.tail)
+    return tf.math.segment_max(score(windows), rows)
+
+
+def in_chunks(windows: tf.Tensor, score: Scorer, labels: int) -> tf.Tensor:
+    """Scores a few windows of like length at a time, which spares padding and bounds memory."""
+    order = tf.argsort(tf.strings.length(windows), stable=True)
+    ordered, count = tf.gather(windows, order), (tf.size(windows) + _CHUNK - 1) // _CHUNK
+
+    def one(number: tf.Tensor) -> tf.Tensor:
+        scores = score(ordered[number * _CHUNK : (number + 1) * _CHUNK])
+        return tf.pad(scores, [[0, _CHUNK - tf.shape(scores)[0]], [0, 0]])
+
+    chunk = tf.TensorSpec([_CHUNK, labels])
+    scores = tf.map_fn(
+        lambda number: tf.ensure_shape(one(number), chunk.shape),
+        tf.range(count),
+        fn_output_signature=chunk,
+        parallel_iterations=2,
+    )
+    return tf.gather(tf.reshape(scores, [-1, labels]), tf.math.invert_permutation(order))
 
 
 def cut_windows(

@@ -1,7 +1,8 @@
 """What every model is: one TensorFlow function from raw strings to probabilities."""
 
+import functools
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,11 @@ import numpy as np
 import tensorflow as tf
 
 from mgel_tf.data.examples import Examples
-from mgel_tf.featurizers.base import STRINGS
-from mgel_tf.featurizers.windows import cut_windows
+from mgel_tf.featurizers.base import traced
+from mgel_tf.featurizers.windows import max_over_windows
 from mgel_tf.models import storage
 from mgel_tf.text import MAX_TEXT_BYTES, Text, batched, encode_all
+from mgel_tf.training.run import Run
 
 
 class Classifier:
@@ -26,11 +28,14 @@ class Classifier:
     def __init__(self, record: storage.Record) -> None:
         self._record = record
         self.labels = record.labels
-        self._score = tf.function(self._score_texts, input_signature=[STRINGS], autograph=False)
 
     @property
     def thresholds(self) -> tuple[float, ...]:
         return self._record.thresholds
+
+    @functools.cached_property
+    def _score(self) -> Callable[[tf.Tensor], tf.Tensor]:
+        return traced(self._score_texts)
 
     def predict(self, texts: Iterable[Text]) -> np.ndarray:
         """Probabilities, float32 [texts, labels]."""
@@ -51,16 +56,14 @@ class Classifier:
         refusal = f"a text is past the limit of {MAX_TEXT_BYTES:,} bytes; split it"
         with tf.control_dependencies([tf.Assert(within_limit, [refusal])]):
             texts = tf.identity(texts)
-        cut = self._record.config.windows
-        windows, rows = cut_windows(texts, cut.size, cut.overlap, cut.tail)
-        scores = tf.math.segment_max(self._score_windows(windows), rows)
+        scores = max_over_windows(texts, self._record.config.windows, self._score_windows)
         return tf.ensure_shape(scores, [None, len(self.labels)])
 
     # Each kind of model has these three, and builds itself from `record.arrays`.
 
     @classmethod
     def _fit(
-        cls, config: Any, train: Examples, validation: Examples | None
+        cls, config: Any, train: Examples, validation: Examples | None, run: Run
     ) -> dict[str, np.ndarray]:
         """Learns the arrays of a new model."""
         raise NotImplementedError

@@ -1,22 +1,30 @@
 """The table of model kinds, and the two ways to get a model: load one, or fit one."""
 
+import dataclasses
+import hashlib
 import os
 import pkgutil
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mgel_tf.config import Config
 from mgel_tf.data.examples import Examples
+from mgel_tf.data.files import reading
 from mgel_tf.errors import InputError, listed
 from mgel_tf.models import storage
+from mgel_tf.schemas import Config
+from mgel_tf.training.run import Run, fingerprint
 
 if TYPE_CHECKING:
     from mgel_tf.models.classifier import Classifier
 
 # Named, not imported: TensorFlow loads only once the input has been found sound.
-KINDS = {"nblr": "mgel_tf.models.nblr:Nblr"}
+KINDS = {
+    "nblr": "mgel_tf.models.nblr:Nblr",
+    "cnn": "mgel_tf.models.neural:Neural",
+    "bilstm": "mgel_tf.models.neural:Neural",
+}
 PRESETS = {"fast": Path(__file__).parents[1] / "presets" / "fast"}
 DEFAULT_THRESHOLD = 0.5
 
@@ -47,12 +55,43 @@ def build(record: storage.Record) -> "Classifier":
 
 
 def fit(config: Config, train: Examples, validation: Examples | None = None) -> "Classifier":
+    return _fit(
+        config, train, validation, data_facts(config, train=train, validation=validation), Run()
+    )
+
+
+def fit_and_save(
+    config: Config, train: Examples, validation: Examples, run: Run, folder: Path, overwrite: bool
+) -> "Classifier":
+    """Goes on from a checkpoint of the same config and data, and removes it once it has saved."""
+    data = data_facts(config, train=train, validation=validation)
+    run = run.within(fingerprint(dataclasses.asdict(config), data))
+    model = _fit(config, train, validation, data, run)
+    model.save(folder, overwrite=overwrite)
+    from mgel_tf.training import checkpoints
+
+    checkpoints.remove(run.checkpoints)
+    return model
+
+
+def data_facts(config: Config, **parts: Examples | None) -> dict[str, Any]:
+    """The size and hash of all that a model learns from or is measured on."""
+    facts = {name: {"rows": len(p), "sha256": p.sha256()} for name, p in parts.items() if p}
+    for path in config.files():
+        with reading(path), open(path, "rb") as stream:
+            facts[f"file:{Path(path).name}"] = {
+                "sha256": hashlib.file_digest(stream, "sha256").hexdigest()
+            }
+    return facts
+
+
+def _fit(
+    config: Config, train: Examples, validation: Examples | None, data: dict[str, Any], run: Run
+) -> "Classifier":
     train.require_both_classes()
     kind = _class_of(config)
-    parts = {"train": train, "validation": validation}
-    data = {name: {"rows": len(p), "sha256": p.sha256()} for name, p in parts.items() if p}
     thresholds = (DEFAULT_THRESHOLD,) * len(train.labels)
-    arrays = kind._fit(config, train, validation)
+    arrays = kind._fit(config, train, validation, run)
     seen = np.unique(train.identities)
     return kind(storage.Record(config, train.labels, thresholds, data, seen, arrays))
 

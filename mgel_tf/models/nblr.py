@@ -10,14 +10,16 @@ import numpy as np
 import tensorflow as tf
 from scipy import sparse
 
-from mgel_tf.config import NblrConfig, NblrSettings
 from mgel_tf.data.examples import Examples
 from mgel_tf.errors import InputError
 from mgel_tf.featurizers import NGrams
-from mgel_tf.featurizers.base import STRINGS, string_batches
+from mgel_tf.featurizers.base import string_batches, traced
 from mgel_tf.models.classifier import Classifier
 from mgel_tf.models.storage import Record
 from mgel_tf.progress import progress
+from mgel_tf.schemas import NblrConfig, NblrSettings
+from mgel_tf.training.run import Run
+from mgel_tf.training.strategy import make_strategy
 
 log = logging.getLogger(__name__)
 
@@ -33,8 +35,11 @@ class Nblr(Classifier):
 
     @classmethod
     def _fit(
-        cls, config: NblrConfig, train: Examples, validation: Examples | None
+        cls, config: NblrConfig, train: Examples, validation: Examples | None, run: Run
     ) -> dict[str, np.ndarray]:
+        if run.strategy not in ("auto", "cpu"):
+            make_strategy(run.strategy)
+            log.warning("NBLR trains on the CPU, whatever --strategy says")
         ngrams = NGrams(**dataclasses.asdict(config.ngrams))
         ngrams.adapt(train.texts)
         if not ngrams.features:
@@ -93,7 +98,7 @@ def solve(
 
 def feature_matrix(ngrams: NGrams, texts: Sequence[bytes]) -> sparse.csr_array:
     """[texts, features]. Buffers grow in place, where stacking batches would double the memory."""
-    entries = tf.function(ngrams.entries, input_signature=[STRINGS], autograph=False)
+    entries = traced(ngrams.entries)
     values, columns, sizes = bytearray(), bytearray(), [np.zeros(1, np.int64)]
     for batch in string_batches(texts, "Weighing n-grams"):
         found = [field.numpy() for field in entries(tf.constant(batch))]

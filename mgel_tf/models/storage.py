@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 
 from mgel_tf import atomic
-from mgel_tf.config import Config, config_from
+from mgel_tf.config import config_from
 from mgel_tf.errors import InputError, quoted
+from mgel_tf.schemas import Config
 
 FORMAT_VERSION = 1
 METADATA = "model.json"

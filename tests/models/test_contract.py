@@ -15,7 +15,7 @@ from mgel_tf.serving.export import export
 from mgel_tf.text import MAX_TEXT_BYTES, encode_all
 from tests import toy
 
-SMALL = {"nblr": {}}
+SMALL = {"nblr": {}} | {name: toy.small(name) for name in toy.NETWORKS}
 PROBES = [*toy.corpus(12, seed=2)[0], *toy.AWKWARD]
 SERVE = """
 import json, sys

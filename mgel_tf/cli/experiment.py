@@ -1,0 +1,98 @@
+"""Trains configs over seeds, and writes their figures beside the paper's.
+
+usage: mgel-tf experiment --configs=NAME,... [--seeds=N] --output=DIR
+
+It writes results.md, results.json and results.png. Finished runs are not run again.
+"""
+
+import functools
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from absl import flags
+
+from mgel_tf import atomic
+from mgel_tf.cli import options
+from mgel_tf.config import config_groups
+from mgel_tf.data.catalogue import SPLITS
+from mgel_tf.errors import InputError
+from mgel_tf.experiments.parts import Parts, corpus_parts, named_parts
+from mgel_tf.experiments.rows import Published, Row, load_rows
+from mgel_tf.experiments.runner import Result, run_once
+from mgel_tf.experiments.summary import Line, markdown, summarize
+from mgel_tf.plain import to_json
+
+log = logging.getLogger(__name__)
+
+
+def define(values: flags.FlagValues) -> None:
+    groups = ", ".join(name for name in config_groups() if name != "configs")
+    flags.DEFINE_multi_string("configs", [], f"configs, with commas, or a group: {groups}", values)
+    for name, default, text in (("seeds", 3, "runs on each split"), ("split_seeds", 1, "splits")):
+        flags.DEFINE_integer(name, default, f"how many {text}", 1, 1000, flag_values=values)
+    flags.DEFINE_string("output", None, "the folder for runs and results", values)
+    options.define_source("corpus", "rows to split, in place of the config's corpus", values)
+    for split in SPLITS:
+        options.define_source(split, f"{split} rows, in place of a corpus", values)
+    flags.DEFINE_enum("measure_on", "test", SPLITS[1:], "use validation while you tune", values)
+    options.define_training(values)
+    options.define_reading(values)
+
+
+def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
+    options.require(values, arguments, "configs", "output")
+    output, rows = Path(values.output), _rows(values)
+    atomic.require_writable(output / "results.md")
+    parts_of = _reader(values)
+    for row in rows:  # a missing corpus is found now, not hours later
+        parts_of(row.setting.corpus, row.config.split_seed)
+    lines: list[Line] = []
+    results: dict[str, list[Result]] = {row.name: [] for row in rows}
+    for row in rows:
+        for config in row.configs(values.seeds, values.split_seeds):
+            parts = parts_of(row.setting.corpus, config.split_seed)
+            result = run_once(row.name, config, parts, values.measure_on, output, values.strategy)
+            results[row.name].append(result)
+        lines += summarize(row.name, row.setting, results[row.name])
+    _write(lines, results, values.measure_on, output)
+
+
+def _rows(values: flags.FlagValues) -> list[Row]:
+    """The paper's figures stand only beside the paper's corpus."""
+    if any(values[split].value for split in SPLITS) and (
+        values.corpus or not (values.train and values.test)
+    ):
+        raise InputError("give --train and --test (--validation is optional), or else --corpus")
+    rows = load_rows(options.comma_list(values.configs), options.overrides(values))
+    other = values.corpus or values[values.measure_on].value or values.train
+    return [
+        replace(row, setting=replace(row.setting, corpus=other, published=Published()))
+        if other and other != row.setting.corpus
+        else row
+        for row in rows
+    ]
+
+
+def _reader(values: flags.FlagValues) -> Callable[[str, int], Parts]:
+    named = {split: str(values[split].value) for split in SPLITS if values[split].value}
+
+    @functools.lru_cache(maxsize=4)
+    def parts_of(corpus: str, split_seed: int) -> Parts:
+        reading = replace(options.read_options(values), split_seed=split_seed)
+        return named_parts(named, reading) if named else corpus_parts(corpus, reading)
+
+    return parts_of
+
+
+def _write(lines: list[Line], results: dict[str, list[Result]], split: str, output: Path) -> None:
+    from mgel_tf.experiments.plot import save_plot
+
+    table, whole = markdown(lines, split), {"split": split, "summary": lines, "runs": results}
+    for name, text in (("results.md", table), ("results.json", to_json(whole, indent=2) + "\n")):
+        with atomic.replacing_text(output / name) as stream:
+            stream.write(text)
+    save_plot(lines, split, output / "results.png")
+    print(table, end="")
+    log.info("Wrote results.md, results.json and results.png in %s", output)

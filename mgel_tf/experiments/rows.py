@@ -1,0 +1,65 @@
+"""The rows of an experiment: configs, with what their [experiment] sections say."""
+
+import dataclasses
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from mgel_tf import settings
+from mgel_tf.config import config_groups, load_config, read_values
+from mgel_tf.errors import InputError, listed
+from mgel_tf.schemas import Config
+
+
+@dataclass(frozen=True)
+class Published:
+    """The paper's four metrics."""
+
+    roc_auc: float = math.nan
+    pr_auc: float = math.nan
+    mcc: float = math.nan
+    f1: float = math.nan
+
+
+@dataclass(frozen=True)
+class Setting:
+    corpus: str = "waseem_twitter"
+    note: str = ""  # where the run departs from the paper
+    published: Published = Published()
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    config: Config
+    setting: Setting
+
+    def configs(self, seeds: int, split_seeds: int) -> Iterator[Config]:
+        """One for each run. Seeds count up from the config's own."""
+        for split in range(split_seeds):
+            for seed in range(seeds):
+                seeded = replace(self.config, seed=self.config.seed + seed)
+                yield replace(seeded, split_seed=seeded.split_seed + split)
+
+
+def load_rows(names: Sequence[str], overrides: Mapping[str, Any]) -> list[Row]:
+    """Names may be groups. An override passes over the configs that lack its section."""
+    groups = config_groups()
+    sources = dict.fromkeys(source for name in names for source in groups.get(name, [name]))
+    if not sources:
+        raise InputError("--configs names no config")
+    if twice := [name for name, n in Counter(Path(s).stem for s in sources).items() if n > 1]:
+        raise InputError(f"several configs are named {listed(twice)}; rename the files")
+    sections = {s: {field.name for field in dataclasses.fields(load_config(s))} for s in sources}
+    known = set().union(*sections.values())
+    return [_row(source, overrides, known - sections[source]) for source in sources]
+
+
+def _row(source: str, overrides: Mapping[str, Any], foreign: set[str]) -> Row:
+    own = {key: value for key, value in overrides.items() if key.split(".")[0] not in foreign}
+    values = settings.merged(read_values(source), settings.nested(own))
+    setting = settings.build(Setting, values.get("experiment", {}), "experiment.")
+    return Row(Path(source).stem, load_config(source, own), setting)

@@ -1,0 +1,91 @@
+"""One run: train a config unless that is done, and measure it unless that is done."""
+
+import dataclasses
+import json
+import logging
+import platform
+import time
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import Any
+
+from mgel_tf import atomic
+from mgel_tf.data.examples import Examples
+from mgel_tf.evaluation.scored import score_examples
+from mgel_tf.experiments.parts import Parts
+from mgel_tf.models import kinds, storage
+from mgel_tf.plain import to_json
+from mgel_tf.schemas import Config
+from mgel_tf.training.run import Run, fingerprint
+
+log = logging.getLogger(__name__)
+
+Result = dict[str, Any]
+_PACKAGES = {"mgel-tf", "tensorflow", "tensorflow-text", "keras", "numpy", "scikit-learn"}
+_PACKAGES |= {"gensim", "sentencepiece"}
+
+
+def run_once(
+    name: str, config: Config, parts: Parts, split: str, output: Path, strategy: str
+) -> Result:
+    """`split` names the part to measure on. A run's folder is named by its config and data."""
+    data = kinds.data_facts(config, train=parts.train, validation=parts.validation)
+    digest = fingerprint(dataclasses.asdict(config), data)
+    folder = output / "runs" / f"{name}-seed{config.seed}-split{config.split_seed}-{digest}"
+    measured, path = getattr(parts, split), folder / f"{split}.json"
+    data |= kinds.data_facts(config, **{split: measured})
+    if (result := _read(path)) and result.get("data") == data:
+        log.info("%s is finished", folder.name)
+        return result
+    training = _read(folder / "training.json") or _train(config, parts, folder, strategy)
+    facts = {
+        "config": dataclasses.asdict(config),
+        "data": data,
+        "model": f"runs/{folder.name}/model",
+    }
+    return _write(path, {**facts, **training, **_measure(folder / "model", measured)})
+
+
+def _train(config: Config, parts: Parts, folder: Path, strategy: str) -> Result:
+    log.info("Training %s", folder.name)
+    start, run = time.monotonic(), Run(strategy, str(folder / "training"))
+    kinds.fit_and_save(config, parts.train, parts.validation, run, folder / "model", overwrite=True)
+    facts = {"seconds": round(time.monotonic() - start, 1), "strategy": strategy}
+    return _write(folder / "training.json", {**facts, "versions": _versions()})
+
+
+def _measure(folder: Path, examples: Examples) -> Result:
+    record = storage.read(folder)
+    predict = kinds.build(record).predict
+
+    def metrics(rows: Examples) -> dict[str, dict[str, float]]:
+        # The papers' threshold, whatever the model's.
+        scored = score_examples(predict, dict.fromkeys(record.labels, 0.5), rows) if rows else {}
+        return {k: {"rows": len(v.targets), **v.ranking.metrics(0.5)} for k, v in scored.items()}
+
+    return {
+        "parameters": sum(v.size for k, v in record.arrays.items() if k.startswith("weights")),
+        "labels": metrics(examples),
+        "irregular": metrics(examples.take(examples.irregular)),
+    }
+
+
+def _versions() -> dict[str, str]:
+    installed = {str(d.name).lower().replace("_", "-"): d.version for d in distributions()}
+    found = {name: installed[name] for name in sorted(_PACKAGES & installed.keys())}
+    return {"python": platform.python_version(), **found}
+
+
+def _read(path: Path) -> Result | None:
+    """What is absent or unreadable is made again."""
+    try:
+        return json.loads(path.read_text("utf-8"))
+    except (FileNotFoundError, ValueError):
+        return None
+
+
+def _write(path: Path, result: Result) -> Result:
+    text = to_json(result, indent=2)
+    with atomic.replacing_text(path) as stream:
+        stream.write(text + "\n")
+    return json.loads(text)

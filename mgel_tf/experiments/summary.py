@@ -1,0 +1,83 @@
+"""Runs to means and deviations, and those to a table."""
+
+import dataclasses
+import math
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from mgel_tf.evaluation.metrics import NAMES
+from mgel_tf.experiments.rows import Published, Setting
+from mgel_tf.experiments.runner import Result
+from mgel_tf.plain import figure, one_line
+
+METRICS = tuple(field.name for field in dataclasses.fields(Published))
+Line = dict[str, Any]
+
+
+def summarize(name: str, setting: Setting, results: Sequence[Result]) -> Iterator[Line]:
+    """A line for each label."""
+    labels = dict.fromkeys(label for result in results for label in result["labels"])
+    for label in labels:
+        yield {
+            "name": f"{name}: {label}" if len(labels) > 1 else name,
+            "label": label,
+            **dataclasses.asdict(setting),
+            "runs": len(results),
+            "parameters": round(np.mean([result["parameters"] for result in results])),
+            "longest_seconds": max(result["seconds"] for result in results),
+            "all": _spreads([result["labels"].get(label, {}) for result in results]),
+            "irregular": _spreads([result["irregular"].get(label, {}) for result in results]),
+        }
+
+
+def markdown(lines: Sequence[Line], split: str) -> str:
+    """Its columns are aligned, so it serves a terminal too."""
+    published = any(not math.isnan(v) for line in lines for v in line["published"].values())
+    beside = ["Paper"] * published
+    header = [cell for metric in METRICS for cell in (NAMES[metric], *beside)]
+    rows = [["Config", "Runs", *header, "Irregular ROC AUC", "Parameters", "Seconds"]]
+    rows += [_cells(line, published) for line in lines]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, ["-" * width for width in widths])
+    table = [f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows]
+    return "\n".join([caption(lines, split), "", *table, "", *_notes(lines)]).rstrip() + "\n"
+
+
+def caption(lines: Sequence[Line], split: str) -> str:
+    corpora = ", ".join(dict.fromkeys(_inert(line["corpus"]) for line in lines))
+    return f"On the {split} rows of {corpora}: mean ± standard deviation, with the threshold 0.5."
+
+
+def _cells(line: Line, published: bool) -> list[str]:
+    cells = [_inert(line["name"]), str(line["runs"])]
+    for metric in METRICS:
+        cells += [_shown(line["all"][metric]), *[figure(line["published"][metric])] * published]
+    sizes = f"{line['parameters']:,}", f"{line['longest_seconds']:.0f}"
+    return [*cells, _shown(line["irregular"]["roc_auc"]), *sizes]
+
+
+def _notes(lines: Sequence[Line]) -> Iterator[str]:
+    for note in dict.fromkeys(line["note"] for line in lines if line["note"]):
+        names = ", ".join(_inert(line["name"]) for line in lines if line["note"] == note)
+        yield f"- {names}: {_inert(note)}"
+
+
+def _spreads(runs: Sequence[dict[str, float]]) -> dict[str, dict[str, float]]:
+    """The sample deviation, which one run does not have."""
+    table = np.array([[run.get(metric) for run in runs] for metric in METRICS], float)
+    return {
+        metric: {"mean": row.mean(), "deviation": row.std(ddof=1) if len(row) > 1 else math.nan}
+        for metric, row in zip(METRICS, table, strict=True)
+    }
+
+
+def _shown(spread: dict[str, float]) -> str:
+    deviation = "" if math.isnan(spread["deviation"]) else f" ± {figure(spread['deviation'])}"
+    return figure(spread["mean"]) + deviation
+
+
+def _inert(text: str) -> str:
+    return re.sub(r"[\\`*\[\]<>|&]", r"\\\g<0>", one_line(text))

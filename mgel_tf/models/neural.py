@@ -1,0 +1,120 @@
+"""The CNN and the BiLSTM, over any of the four granularities."""
+
+import dataclasses
+import functools
+import random
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from mgel_tf.data.examples import Examples
+from mgel_tf.data.splits import hold_out
+from mgel_tf.featurizers.base import traced
+from mgel_tf.featurizers.tokens import Tokenizer
+from mgel_tf.featurizers.windows import in_chunks, max_over_windows
+from mgel_tf.models.classifier import Classifier
+from mgel_tf.models.inputs import EMBEDDINGS, learn_input, make_tokenizer
+from mgel_tf.models.storage import Record
+from mgel_tf.networks import CNN, BiLSTM
+from mgel_tf.networks.base import TokenNetwork
+from mgel_tf.schemas import BilstmConfig, CnnConfig
+from mgel_tf.text import batched
+from mgel_tf.training import checkpoints
+from mgel_tf.training.loop import Loop
+from mgel_tf.training.run import Run
+from mgel_tf.training.strategy import make_strategy
+from mgel_tf.training.supervised import supervised_task
+
+Config = CnnConfig | BilstmConfig
+
+
+class Neural(Classifier):
+    def __init__(self, record: Record) -> None:
+        super().__init__(record)
+        config, arrays = record.config, record.arrays
+        assert isinstance(config, Config)
+        self._tokenizer = _tokenizer(config, arrays)
+        self._network = _network(config, arrays["weights_0"].shape, len(self.labels), None)
+        self._network.set_weights(
+            [arrays[f"weights_{n}"] for n in range(len(self._network.weights))]
+        )
+
+    @classmethod
+    def _fit(
+        cls, config: Config, train: Examples, validation: Examples | None, run: Run
+    ) -> dict[str, np.ndarray]:
+        strategy = make_strategy(run.strategy)
+        parts = hold_out(train, config.split_seed) if validation is None else (train, validation)
+        start = checkpoints.kept(
+            run.checkpoints,
+            lambda: learn_input(config.input, parts[0].texts, config.seed),
+        )
+        embeddings = start.pop(EMBEDDINGS)
+        tokenizer = _tokenizer(config, start)
+        static = config.training.xla or run.strategy == "tpu"
+        encode = functools.partial(_training_ids, tokenizer, config.input.max_length, static)
+        with strategy.scope():
+            network = _network(
+                config, embeddings.shape, len(train.labels), config.training.precision
+            )
+            network.embedding.set_weights([embeddings])
+            scorer = _scorer(config, tokenizer, network)
+            task = supervised_task(network, encode, scorer, parts, config.training, config.seed)
+            loop = Loop(task, config.training, config.seed, run)
+        return {**start, **{f"weights_{n}": weight for n, weight in enumerate(loop.run())}}
+
+    def _score_windows(self, windows: tf.Tensor) -> tf.Tensor:
+        return tf.sigmoid(_logits(self._tokenizer, self._network, windows))
+
+    def _resources(self) -> list[Any]:
+        return [*self._tokenizer.tables(), *(weight.value for weight in self._network.weights)]
+
+
+def _tokenizer(config: Config, arrays: Mapping[str, np.ndarray]) -> Tokenizer:
+    tokenizer = make_tokenizer(config.input)
+    tokenizer.set_state({k: v for k, v in arrays.items() if not k.startswith("weights_")})
+    return tokenizer
+
+
+def _network(
+    config: Config, table: tuple[int, ...], labels: int, precision: str | None
+) -> TokenNetwork:
+    """Without a `precision` it is for scoring: float32, and with no op that needs a GPU."""
+    shared: dict[str, Any] = {"dimensions": table[1], "dtype": precision or "float32"}
+    callers_state = random.getstate()
+    random.seed(config.seed)  # Keras seeds its initializers from here
+    try:
+        if isinstance(config, CnnConfig):
+            network: TokenNetwork = CNN(
+                table[0], labels, **shared, **dataclasses.asdict(config.cnn)
+            )
+        else:
+            shared["use_cudnn"] = "auto" if precision else False
+            network = BiLSTM(table[0], labels, **shared, **dataclasses.asdict(config.bilstm))
+        network.build((None, None))
+    finally:
+        random.setstate(callers_state)
+    return network
+
+
+def _training_ids(tokenizer: Tokenizer, most: int, static: bool, texts: tf.Tensor) -> tf.Tensor:
+    return tokenizer.token_ids(texts, most) if static else tokenizer.token_ids(texts, most=most)
+
+
+def _logits(tokenizer: Tokenizer, network: TokenNetwork, windows: tf.Tensor) -> tf.Tensor:
+    return in_chunks(windows, lambda chunk: network(tokenizer.token_ids(chunk)), network.head.units)
+
+
+def _scorer(config: Config, tokenizer: Tokenizer, network: TokenNetwork) -> Any:
+    @traced
+    def score(texts: tf.Tensor) -> tf.Tensor:
+        return max_over_windows(
+            texts, config.windows, functools.partial(_logits, tokenizer, network)
+        )
+
+    def logits_of(texts: Sequence[bytes]) -> np.ndarray:
+        return np.concatenate([score(tf.constant(batch)) for batch in batched(texts, len)])
+
+    return logits_of

@@ -1,0 +1,6 @@
+"""Keras models from token ids to logits. They use `keras.ops` only, so any backend runs them."""
+
+from mgel_tf.networks.bilstm import BiLSTM
+from mgel_tf.networks.cnn import CNN
+
+__all__ = ["CNN", "BiLSTM"]

@@ -1,0 +1,97 @@
+import json
+import math
+
+import numpy as np
+import pytest
+
+from mgel_tf.experiments.rows import load_rows
+from mgel_tf.models import kinds
+from tests import toy
+
+
+@pytest.fixture
+def experiment(cli, tmp_path):
+    rows = toy.write_csv(tmp_path / "rows.csv")
+    fixed = f"--corpus={rows}", "--label_columns=insult", f"--output={tmp_path}/out"
+    return lambda *words: cli("experiment", *fixed, *words)
+
+
+def results(tmp_path):
+    return json.loads((tmp_path / "out" / "results.json").read_text("utf-8"))
+
+
+def test_writes_means_and_deviations_and_skips_what_is_finished(experiment, tmp_path):
+    small = [f"--set={k}={v}" for k, v in toy.small("cnn", epochs=1, learning_rate=1e-4).items()]
+    assert experiment("--configs=nblr,cnn_byte", "--seeds=1", *small).err.count("Training ") == 2
+    ran = experiment("--configs=nblr,cnn_byte", "--seeds=2", *small)
+    assert (ran.err.count("Training "), ran.err.count("is finished")) == (2, 2)
+
+    found = results(tmp_path)
+    runs, line = found["runs"]["cnn_byte"], found["summary"][1]
+    areas = [run["labels"]["insult"]["roc_auc"] for run in runs]
+    assert areas[0] != areas[1]
+    assert line["all"]["roc_auc"] == {"mean": np.mean(areas), "deviation": np.std(areas, ddof=1)}
+    assert f"{np.mean(areas):.4f} ± " in ran.out
+    assert [run["config"]["seed"] for run in runs] == [0, 1]
+    assert runs[0]["data"] == runs[1]["data"] and len(runs[0]["data"]["test"]["sha256"]) == 64
+    assert runs[0]["versions"]["tensorflow"].startswith("2.")
+    assert 0 < runs[0]["irregular"]["insult"]["rows"] < runs[0]["labels"]["insult"]["rows"]
+    assert kinds.read(tmp_path / "out" / runs[0]["model"]).config.cnn.filters == 16
+    assert (tmp_path / "out" / "results.md").read_text("utf-8") == ran.out
+    assert (tmp_path / "out" / "results.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_changed_config_or_corpus_runs_again_but_another_split_does_not(experiment, tmp_path):
+    def trains(*words):
+        return "Training " in experiment("--configs=nblr", "--seeds=1", *words).err
+
+    assert trains("--measure_on=validation")
+    assert "test" not in results(tmp_path)["runs"]["nblr"][0]["data"]
+    assert not trains()
+    assert trains("--set=nblr.c=1")
+    toy.write_csv(tmp_path / "rows.csv", seed=1)
+    assert trains()
+
+
+def test_the_papers_figures_stand_only_beside_its_corpus(cli, experiment, tmp_path):
+    assert "Paper" not in experiment("--configs=twitter_nblr", "--seeds=1").out
+    texts, labels = toy.corpus()
+    (tmp_path / "waseem_twitter").mkdir()
+    lines = [
+        f"1\t{t}\t{'sexism' if y else 'none'}\n"
+        for t, y in zip(texts, labels["insult"], strict=True)
+    ]
+    (tmp_path / "waseem_twitter" / "data.csv").write_text("".join(lines), "utf-8")
+    flags = "--seeds=1", "--split_seeds=2", f"--data_dir={tmp_path}", f"--output={tmp_path}/out"
+    assert "| 0.9105 " in cli("experiment", "--configs=twitter_nblr", *flags).out
+    first, second = results(tmp_path)["runs"]["twitter_nblr"]
+    assert first["data"]["test"] != second["data"]["test"]
+
+
+def test_takes_files_that_are_already_split(cli, tmp_path):
+    train, test = (toy.write_csv(tmp_path / f"<{n}>|.csv", count=n, seed=n) for n in (200, 50))
+    flags = "--configs=nblr", "--seeds=1", f"--output={tmp_path}/out", f"--train={train}"
+    assert cli("experiment", *flags).refused("--test")
+    out = cli("experiment", *flags, f"--test={test}").out
+    assert "nblr: insult" in out and "nblr: threat" in out and r"\<50\>\|.csv" in out
+    assert results(tmp_path)["runs"]["nblr"][0]["labels"]["insult"]["rows"] == 50
+
+
+@pytest.mark.parametrize("corpus", ["twitter", "wikipedia"])
+def test_a_group_has_each_published_row(corpus):
+    rows = load_rows([f"table2_{corpus}"], {})
+    assert {row.name for row in rows} == {f"{corpus}_{name}" for name in ["nblr", *toy.NETWORKS]}
+    assert not any(math.isnan(v) for row in rows for v in vars(row.setting.published).values())
+
+
+@pytest.mark.parametrize(
+    ("flag", "phrase"),
+    [
+        ("--set=cnn.filters=8", "unknown config key"),
+        ("--configs=cnn", "no config"),
+        ("--seeds=0", "seeds"),
+    ],
+)
+def test_a_mistake_is_found_before_any_run(experiment, tmp_path, flag, phrase):
+    assert experiment("--configs=nblr", flag).refused(phrase)
+    assert not (tmp_path / "out").exists()

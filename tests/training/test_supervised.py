@@ -1,0 +1,43 @@
+import collections
+import math
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from mgel_tf.data.batches import labelled_batches
+from mgel_tf.data.examples import Examples
+from mgel_tf.training.supervised import class_weights, cross_entropy
+
+TARGETS = np.float32([[1], [0], [0], [0], [np.nan]])
+
+
+def test_balanced_weights_give_each_class_half():
+    assert class_weights(TARGETS, "balanced")[:, 0] == pytest.approx([2 / 3, 2])
+
+
+def test_the_loss_weighs_classes_and_ignores_unknown_rows():
+    logits = tf.Variable([[0.0], [0.0], [0.0], [0.0], [50.0]])
+    with tf.GradientTape() as tape:
+        loss = cross_entropy(logits, TARGETS, np.float32([[1], [7]]))
+    assert float(loss) == pytest.approx((7 + 3) * math.log(2) / 5)
+    assert tape.gradient(loss, logits).numpy()[:, 0] == pytest.approx([-0.7, 0.1, 0.1, 0.1, 0])
+
+
+def lengths(count, seed=0, skip=0):
+    examples = Examples.of(["x" * n for n in range(256)], [n % 2 for n in range(256)])
+    batches = labelled_batches(examples, tf.strings.length, 4, seed, skip).take(count)
+    pairs = list(batches.as_numpy_iterator())
+    assert all((found % 2 == targets[:, 0]).all() for found, targets in pairs)
+    return [found.tolist() for found, _ in pairs]
+
+
+def test_batches_hold_texts_of_like_length_and_every_row_in_turn():
+    batches = lengths(128)
+    assert all(max(batch) - min(batch) < 32 for batch in batches)
+    assert collections.Counter(np.ravel(batches)) == dict.fromkeys(range(256), 2)
+    assert batches[:64] != batches[64:]
+
+
+def test_a_seed_fixes_the_stream_and_skipping_joins_it():
+    assert lengths(100)[70:] == lengths(30, skip=70) != lengths(30, seed=1, skip=70)
