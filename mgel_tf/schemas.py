@@ -75,7 +75,7 @@ class InputSettings:
     min_count: Count = 2
     byte_positions: bool = False
     max_length: Annotated[int, Between(1, 1 << 16)] = 300
-    dimensions: Width = 100
+    dimensions: Width = 200
     vectors: str = "word2vec"
     word2vec_epochs: Count = 10
     scale: Positive = 0.1
@@ -91,11 +91,11 @@ class InputSettings:
 
 @dataclass(frozen=True)
 class TrainingSettings:
-    epochs: Count = 10
+    epochs: Count = 8
     patience: Count = 3
     monitor: Literal["loss", "roc_auc"] = "loss"
     batch_size: Annotated[int, Between(1, 1 << 16)] = 32
-    learning_rate: Positive = 0.002
+    learning_rate: Positive = 0.001
     warm_up: Rate = 0.02
     weight_decay: Annotated[float, Between(0)] = 0.01
     class_weight: Literal["none", "balanced"] = "none"
@@ -115,8 +115,8 @@ class NeuralConfig(Config):
 @dataclass(frozen=True)
 class Dropouts:
     dropout: Rate = 0.5
-    input_dropout: Rate = 0.0
-    token_dropout: Rate = 0.0
+    input_dropout: Rate = 0.2
+    token_dropout: Rate = 0.1
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,9 @@ def test_every_packaged_config_loads(name):
     assert load_config(name).kind
 
 
-def test_the_documented_values_are_the_defaults():
-    assert load_config("nblr") == config_from({"kind": "nblr"})
+@pytest.mark.parametrize(("name", "kind"), [("nblr", "nblr"), ("cnn_word", "cnn")])
+def test_the_documented_values_are_the_defaults(name, kind):
+    assert load_config(name) == config_from({"kind": kind})
 
 
 @pytest.mark.parametrize(

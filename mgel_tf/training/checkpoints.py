@@ -20,14 +20,14 @@ class State:
     """The step, the weights, the optimizer, and the best weights so far."""
 
     def __init__(
-        self, network: keras.Model, others: Sequence[keras.Variable], folder: str | None
+        self, network: keras.Model, others: Sequence[tf.Variable], folder: str | None
     ) -> None:
         self._network = network
         self.step = tf.Variable(0, dtype=tf.int64)
         self.stale_epochs = tf.Variable(0, dtype=tf.int64)
         self._least_cost = tf.Variable(math.inf, dtype=tf.float64)
         self._best = [tf.Variable(weight) for weight in network.get_weights()]
-        live = [variable.value for variable in (*network.weights, *others)]
+        live = [*(weight.value for weight in network.weights), *others]
         own = [self.step, self.stale_epochs, self._least_cost, *self._best]
         self._checkpoint = tf.train.Checkpoint(live=live, own=own)
         self._manager = folder and tf.train.CheckpointManager(self._checkpoint, folder, 1)

@@ -52,7 +52,7 @@ class Loop:
 
     def run(self) -> list[np.ndarray]:
         """Trains from the last checkpoint, if there is one, and returns the best weights."""
-        state = State(self._task.network, self._stepper.optimizer.variables, self._run.checkpoints)
+        state = State(self._task.network, self._stepper.variables, self._run.checkpoints)
         state.resume()
         batches = self._batches(int(state.step))
         while state.step < self._last_step and state.stale_epochs < self._settings.patience:
@@ -82,7 +82,7 @@ class Loop:
                     state.save()
                     saved = time.monotonic()
                 count = min(STEPS_PER_CALL, end - step)
-                total += float(self._stepper(batches, tf.constant(step), tf.constant(count)))
+                total += self._stepper(batches, step, count)
                 if not math.isfinite(total):
                     raise InputError("the loss is not finite; lower 'training.learning_rate'")
                 state.step.assign_add(count)

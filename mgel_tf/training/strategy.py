@@ -1,5 +1,6 @@
 """The one place that makes a `tf.distribute` strategy."""
 
+import functools
 import os
 
 import tensorflow as tf
@@ -7,6 +8,7 @@ import tensorflow as tf
 from mgel_tf.errors import InputError
 
 
+@functools.cache  # a second mirrored strategy's collective ops would clash with the first's
 def make_strategy(name: str) -> tf.distribute.Strategy:
     """A device that is asked for and absent is an error, never a quiet run on the CPU."""
     if name == "tpu":

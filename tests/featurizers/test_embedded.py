@@ -29,7 +29,7 @@ def test_reads_glove_and_word2vec_files(tmp_path, name):
 
 @pytest.mark.parametrize(
     "content",
-    [b"", b"cat 1 2\ndog 1\n", b"cat a b\n", b"cat nan 1\n", b"9 2\ncat 1 2\n", b"emu 1 2\n"],
+    [b"", b"cat 1 2 3\ndog 1 2\n", b"cat a b\n", b"cat nan 1\n", b"9 2\ncat 1 2\n", b"emu 1 2\n"],
 )
 def test_a_wrong_file_is_named(tmp_path, content):
     (tmp_path / "vectors.txt").write_bytes(content)

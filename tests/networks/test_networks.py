@@ -44,7 +44,7 @@ def test_survives_keras_saving(network, tmp_path):
 
 def test_the_bilstm_equals_keras_own_with_a_mask():
     ids, network = np.array([[1, 2, 3, 0, 0], [4, 3, 2, 1, 5]]), BiLSTM(6, dimensions=4, units=3)
-    logits, (table, *cells, kernel, bias) = network(ids), network.get_weights()
+    logits, (table, kernel, bias, *cells) = network(ids), network.get_weights()
     both = keras.layers.Bidirectional(keras.layers.LSTM(3, return_sequences=True))
     both.build((None, None, 4))
     both.set_weights(cells)

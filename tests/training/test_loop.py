@@ -22,14 +22,17 @@ from tests import toy
 X = np.random.RandomState(0).randn(240, 3).astype(np.float32)
 
 
-def regress(strategy="cpu", folder=None, validate=dict, dropout=0.0, seen=None, **settings):
+def regress(
+    strategy="cpu", folder=None, validate=dict, dropout=0.0, seen=None, weight=0.01, **settings
+):
     """Fits y = x1 + x2 + x3, with the loop alone."""
     with make_strategy(strategy).scope():
-        dense = keras.layers.Dense(1, kernel_initializer="zeros")
+        dense = keras.layers.Dense(1, kernel_initializer="zeros", dtype=settings.get("precision"))
         network = keras.Sequential([keras.Input((3,)), keras.layers.Dropout(dropout), dense])
 
         def loss(x):
-            return tf.reduce_mean((network(x, training=True)[:, 0] - tf.reduce_sum(x, 1)) ** 2)
+            errors = tf.cast(network(x, training=True)[:, 0], tf.float32) - tf.reduce_sum(x, 1)
+            return weight * tf.reduce_mean(errors**2)
 
         def batches(size, skip):
             return tf.data.Dataset.from_tensor_slices(X).repeat().batch(size, True).skip(skip)
@@ -59,9 +62,14 @@ def test_two_replicas_learn_what_one_does():
     assert make_strategy("mirrored").num_replicas_in_sync == 2
     mirrored = regress("mirrored")
     np.testing.assert_allclose(mirrored, np.ones((3, 1)), atol=0.05)
-    np.testing.assert_allclose(mirrored, regress(), atol=0.02)
+    np.testing.assert_allclose(mirrored, regress(), atol=1e-4)
     with pytest.raises(InputError, match="multiple of the 2 replicas"):
         regress("mirrored", batch_size=7)
+
+
+def test_float16_survives_gradients_that_overflow():
+    found = regress("mirrored", weight=1e3, precision="mixed_float16")
+    np.testing.assert_allclose(found, np.ones((3, 1)), atol=0.2)
 
 
 def test_stops_early_and_keeps_the_best_epoch():
