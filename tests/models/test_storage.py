@@ -25,6 +25,9 @@ def edit(folder, **changes):
 def test_each_format_version_has_a_fixture():
     versions = {f"format_{number}" for number in range(1, storage.FORMAT_VERSION + 1)}
     assert {path.name for path in FIXTURES.glob("format_*")} == versions
+    assert {kinds.read(path).config.kind for path in FIXTURES.glob("format_*/*")} == set(
+        kinds.KINDS
+    )
 
 
 @pytest.mark.parametrize("saved", sorted(FIXTURES.glob("format_*/*")), ids=lambda path: path.name)
