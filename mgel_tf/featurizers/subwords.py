@@ -3,6 +3,7 @@
 import io
 import random
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -83,6 +84,7 @@ class Subwords(EmbeddedTokenizer):
 
 def _train(lines: list[str], size: int) -> bytes:
     import sentencepiece
+    from sentencepiece import sentencepiece_model_pb2
 
     sentencepiece.set_min_log_level(2)
     model = io.BytesIO()
@@ -94,7 +96,8 @@ def _train(lines: list[str], size: int) -> bytes:
             model_type="unigram",
             vocab_size=size + FIRST_KNOWN,
             hard_vocab_limit=False,
-            normalization_rule_name="identity",
+            # One rule, which never applies. With none, TensorFlow prints a line at each load.
+            normalization_rule_tsv=str(Path(__file__).with_suffix(".tsv")),
             pad_id=PADDING,
             unk_id=UNKNOWN,
             bos_id=-1,
@@ -106,4 +109,6 @@ def _train(lines: list[str], size: int) -> bytes:
             f"cannot learn {size:,} subwords; allow at least one for each of the corpus's"
             f" {len(set().union(*lines)):,} characters ({str(error).rpartition('] ')[2][:80]})"
         ) from error
-    return model.getvalue()
+    parsed = sentencepiece_model_pb2.ModelProto.FromString(model.getvalue())
+    parsed.normalizer_spec.ClearField("normalization_rule_tsv")  # a path of this machine
+    return parsed.SerializeToString()

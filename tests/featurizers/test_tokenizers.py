@@ -79,12 +79,14 @@ def test_the_most_frequent_words_and_characters_are_kept():
     assert characters(["bc "]).numpy().tolist() == [[[0, 1], [0, 0], [1, 0]]]
 
 
-def test_subwords_spell_a_new_word_from_pieces():
+def test_subwords_spell_a_new_word_from_pieces(capfd):
     layer = Subwords(max_tokens=40)
     layer.adapt(TEXTS)
     pieces = [layer.vocabulary[number - 2] for number in layer(["Idiotsong"]).numpy()[0]]
     assert len(layer.vocabulary) <= 40 and len(pieces) > 1
     assert "".join(pieces) == "▁idiotsong"
+    assert b"subwords.tsv" not in layer.get_state()["model"].tobytes()
+    assert capfd.readouterr().err == ""
 
 
 @pytest.mark.parametrize(
