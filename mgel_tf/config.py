@@ -9,7 +9,9 @@ from typing import Any
 
 from mgel_tf import settings
 from mgel_tf.errors import InputError, listed, quoted
-from mgel_tf.schemas import SCHEMAS, Config
+from mgel_tf.schemas import SCHEMAS
+from mgel_tf.schemas.common import Config
+from mgel_tf.schemas.mgel import SavedMember
 
 
 def load_config(
@@ -25,7 +27,25 @@ def config_from(values: Mapping[str, Any]) -> Config:
     kind = values.get("kind")
     if not isinstance(kind, str) or kind not in SCHEMAS:
         raise InputError(f"config key 'kind' must be one of {listed(SCHEMAS)}, not {quoted(kind)}")
+    for other in (values.keys() & SCHEMAS.keys()) - {kind}:
+        raise InputError(f"unknown config key {quoted(other)} for a {kind}; use a {other} config")
+    if kind == "mgel" and isinstance(members := values.get("members"), Mapping):
+        values = {**values, "members": {name: _member(name, members[name]) for name in members}}
     return settings.build(SCHEMAS[kind], values)
+
+
+def _member(name: str, values: Any) -> Config | SavedMember:
+    """A saved `model`, or a config of its own, which may extend a packaged one."""
+    try:
+        if not isinstance(values, Mapping):
+            raise InputError("it is a section; set its 'model' or its 'extends'")
+        if "model" in values:
+            return settings.build(SavedMember, {"model": values["model"]})
+        whole = _extended(dict(values), "its config")
+        whole.pop("experiment", None)
+        return config_from(whole)
+    except InputError as error:
+        raise InputError(f"member {quoted(name)}: {error}") from error
 
 
 def packaged_configs() -> dict[str, Path]:
@@ -56,7 +76,11 @@ def read_values(source: str) -> dict[str, Any]:
         values = tomllib.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read the config {source}: {error}") from error
-    base = values.pop("extends", None)
+    return _extended(values, source)
+
+
+def _extended(values: dict[str, Any], source: str) -> dict[str, Any]:
+    base, packaged = values.pop("extends", None), packaged_configs()
     if base is not None and str(base) not in packaged:
         raise InputError(f"{source}: 'extends' must be one of {listed(packaged)}")
     return settings.merged(read_values(base), values) if base else values

@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import math
+import os
 import tomllib
 from collections.abc import Mapping
 from typing import (
@@ -77,18 +78,22 @@ def _checked(hint: Any, value: Any, key: str) -> Any:
         return build(hint, value, key + ".")
     if origin is Annotated:
         return _within(arguments[1], _checked(arguments[0], value, key), key)
+    if origin is Mapping:
+        _require(isinstance(value, Mapping), key, "a section", value)
+        return value
     if origin is tuple:
         return _sequence(arguments, value, key)
     if origin is Literal:
         _require(value in arguments, key, f"one of {listed(arguments)}", value)
         return value
+    value = os.fspath(value) if isinstance(value, os.PathLike) else value
     value = float(value) if hint is float and type(value) is int else value
     _require(type(value) is hint, key, _TYPE_NAMES[hint], value)
     return value
 
 
 def _within(bounds: Between, number: float, key: str) -> float:
-    upper = f"to {bounds.high:g}" if math.isfinite(bounds.high) else "up"
+    upper = f"to {bounds.high:.10g}" if math.isfinite(bounds.high) else "up"
     inside = bounds.low <= number <= bounds.high and math.isfinite(number)
     _require(inside, key, f"from {bounds.low:g} {upper}", number)
     return number
@@ -108,7 +113,7 @@ def _require(met: bool, key: str, wanted: str, value: Any) -> None:
 def _unknown_key(cls: type, section: str, key: str) -> InputError:
     known = [section + name for name in _keys(cls)]
     near = [name for name in known if name.endswith(f".{key}")]
-    near = near or difflib.get_close_matches(f"{section}{key}", known, n=1)
+    near = near or [section + name for name in difflib.get_close_matches(key, _keys(cls), n=1)]
     mend = f"did you mean {listed(near)}?" if near else f"the keys are {listed(known, 50)}"
     return InputError(f"unknown config key {quoted(f'{section}{key}')}; {mend}")
 

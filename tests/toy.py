@@ -47,6 +47,20 @@ def small(config, **training):
     return {"input.dimensions": 16, **size, **{f"training.{k}": v for k, v in settings.items()}}
 
 
+def small_bert(prefix="", steps=10):
+    sizes = {"layers": 1, "hidden": 32, "intermediate": 32, "max_tokens": 200}
+    return {
+        **{f"{prefix}encoder.{key}": value for key, value in sizes.items()},
+        f"{prefix}pretraining.steps": steps,
+        f"{prefix}training.epochs": 4,
+        f"{prefix}training.learning_rate": 0.01,
+    }
+
+
+def as_flags(overrides):
+    return [f"--set={key}={value}" for key, value in overrides.items()]
+
+
 def write_csv(path, count=300, seed=0):
     texts, labels = corpus(count, seed)
     with path.open("w", encoding="utf-8", newline="") as stream:

@@ -17,6 +17,7 @@ from mgel_tf.plain import aligned, one_line
 COMMANDS = {
     "predict": "score texts or a file",
     "train": "train a model on labelled texts",
+    "pretrain": "pretrain an encoder on raw text",
     "evaluate": "measure a model on labelled texts",
     "experiment": "train configs over seeds, and compare them with the paper",
     "export": "write a SavedModel for TF Serving",
@@ -67,15 +68,17 @@ def _run(name: str, words: list[str]) -> None:
         arguments = values([name, *words])[1:]
     except flags.UnrecognizedFlagError as error:
         near = difflib.get_close_matches(error.flagname, list(values), n=1)
-        mend = (
-            f"did you mean --{near[0]}?"
-            if near
-            else "see --help (a text that begins with - needs -- before it)"
-        )
+        mend = f"did you mean --{near[0]}?" if near else _flag_mend(values)
         raise InputError(f"{name} has no flag {quoted(error.flagname)}; {mend}") from error
     except flags.Error as error:
         raise InputError(f"{error}; see mgel-tf {name} --help") from error
     command.run(values, arguments)
+
+
+def _flag_mend(values: flags.FlagValues) -> str:
+    if "set" in values:
+        return "see --help (a config value is set as --set=training.epochs=2)"
+    return "see --help (a text that begins with - needs -- before it)"
 
 
 def _flag_help(values: flags.FlagValues) -> str:

@@ -28,9 +28,9 @@ def define_source(name: str, purpose: str, values: flags.FlagValues) -> None:
     flags.register_validator(name, lambda _: values[name].present < 2, message, values)
 
 
-def define_training(values: flags.FlagValues) -> None:
+def define_training(values: flags.FlagValues, strategies: Sequence[str] = STRATEGIES) -> None:
     flags.DEFINE_multi_string("set", [], "key=value, to change the config; may be repeated", values)
-    flags.DEFINE_enum("strategy", "auto", STRATEGIES, "the devices to train on", values)
+    flags.DEFINE_enum("strategy", "auto", strategies, "the devices to train on", values)
 
 
 def overrides(values: flags.FlagValues) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The `tf.data` pipeline of supervised training."""
 
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -11,8 +12,17 @@ _MOST_BUCKETS = 8
 _BATCHES_PER_BUCKET = 8
 
 
+class Feed(NamedTuple):
+    """What the loop asks of a stream of batches."""
+
+    size: int
+    used: int = 0  # batches to leave out, since a resumed run has had them
+    shard: int = 0
+    shards: int = 1
+
+
 def labelled_batches(
-    examples: Examples, encode: Callable[[tf.Tensor], tf.Tensor], size: int, seed: int, skip: int
+    examples: Examples, encode: Callable[[tf.Tensor], Any], size: int, seed: int, skip: int
 ) -> tf.data.Dataset:
     """Endless full batches of (encoded texts, targets), each of texts of about one length.
 

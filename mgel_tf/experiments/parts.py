@@ -1,7 +1,10 @@
 """The train, validation and test rows of an experiment."""
 
+import logging
 from collections.abc import Mapping
 from typing import NamedTuple
+
+import numpy as np
 
 from mgel_tf.data import splits
 from mgel_tf.data.catalogue import SPLITS, corpora
@@ -9,6 +12,8 @@ from mgel_tf.data.examples import Examples
 from mgel_tf.data.sources import is_corpus, read_examples
 from mgel_tf.data.table import ReadOptions
 from mgel_tf.errors import InputError
+
+log = logging.getLogger(__name__)
 
 
 class Parts(NamedTuple):
@@ -44,4 +49,6 @@ def _checked(parts: Parts) -> Parts:
     for name, part in parts._asdict().items():
         if len(part.one_class_labels()) == len(part.labels):
             raise InputError(f"the {name} part's {len(part):,} rows lack a class; give more rows")
+    if shared := int(np.isin(parts.test.identities, parts.train.identities).sum()):
+        log.warning("%d of the %d test rows are also training texts", shared, len(parts.test))
     return parts

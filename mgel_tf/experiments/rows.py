@@ -10,8 +10,8 @@ from typing import Any
 
 from mgel_tf import settings
 from mgel_tf.config import config_groups, load_config, read_values
-from mgel_tf.errors import InputError, listed
-from mgel_tf.schemas import Config
+from mgel_tf.errors import InputError, listed, quoted
+from mgel_tf.schemas.common import Config
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,10 @@ def load_rows(names: Sequence[str], overrides: Mapping[str, Any]) -> list[Row]:
         raise InputError(f"several configs are named {listed(twice)}; rename the files")
     sections = {s: {field.name for field in dataclasses.fields(load_config(s))} for s in sources}
     known = set().union(*sections.values())
+    for section in {key.split(".")[0] for key in overrides} - known - {"experiment"}:
+        raise InputError(
+            f"unknown config key {quoted(section)}; these have {listed(sorted(known))}"
+        )
     return [_row(source, overrides, known - sections[source]) for source in sources]
 
 
@@ -62,4 +66,13 @@ def _row(source: str, overrides: Mapping[str, Any], foreign: set[str]) -> Row:
     own = {key: value for key, value in overrides.items() if key.split(".")[0] not in foreign}
     values = settings.merged(read_values(source), settings.nested(own))
     setting = settings.build(Setting, values.get("experiment", {}), "experiment.")
-    return Row(Path(source).stem, load_config(source, own), setting)
+    changes = [f"with {key}={value}" for key, value in own.items() if key != "experiment.note"]
+    setting = replace(setting, note="; ".join(filter(None, [setting.note, *changes])))
+    try:
+        config = load_config(source, own)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from error
+    for path in config.files():
+        if "://" not in path and not Path(path).is_file():
+            raise InputError(f"{source}: no such file: {path}; check its path")
+    return Row(Path(source).stem, config, setting)

@@ -15,7 +15,7 @@ from mgel_tf.evaluation.scored import score_examples
 from mgel_tf.experiments.parts import Parts
 from mgel_tf.models import kinds, storage
 from mgel_tf.plain import to_json
-from mgel_tf.schemas import Config
+from mgel_tf.schemas.common import Config
 from mgel_tf.training.run import Run, fingerprint
 
 log = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ def run_once(
         "data": data,
         "model": f"runs/{folder.name}/model",
     }
-    return _write(path, {**facts, **training, **_measure(folder / "model", measured)})
+    return _write(path, {**facts, **training, **_measure(storage.read(folder / "model"), measured)})
 
 
 def _train(config: Config, parts: Parts, folder: Path, strategy: str) -> Result:
@@ -54,8 +54,7 @@ def _train(config: Config, parts: Parts, folder: Path, strategy: str) -> Result:
     return _write(folder / "training.json", {**facts, "versions": _versions()})
 
 
-def _measure(folder: Path, examples: Examples) -> Result:
-    record = storage.read(folder)
+def _measure(record: storage.Record, examples: Examples) -> Result:
     predict = kinds.build(record).predict
 
     def metrics(rows: Examples) -> dict[str, dict[str, float]]:
@@ -64,9 +63,10 @@ def _measure(folder: Path, examples: Examples) -> Result:
         return {k: {"rows": len(v.targets), **v.ranking.metrics(0.5)} for k, v in scored.items()}
 
     return {
-        "parameters": sum(v.size for k, v in record.arrays.items() if k.startswith("weights")),
+        "parameters": record.parameters,
         "labels": metrics(examples),
         "irregular": metrics(examples.take(examples.irregular)),
+        "members": {name: _measure(member, examples) for name, member in record.members.items()},
     }
 
 

@@ -18,7 +18,7 @@ Line = dict[str, Any]
 
 
 def summarize(name: str, setting: Setting, results: Sequence[Result]) -> Iterator[Line]:
-    """A line for each label."""
+    """A line for each label, and then the same for each member of an ensemble."""
     labels = dict.fromkeys(label for result in results for label in result["labels"])
     for label in labels:
         yield {
@@ -26,11 +26,15 @@ def summarize(name: str, setting: Setting, results: Sequence[Result]) -> Iterato
             "label": label,
             **dataclasses.asdict(setting),
             "runs": len(results),
+            "rows": min(result["labels"].get(label, {"rows": 0})["rows"] for result in results),
             "parameters": round(np.mean([result["parameters"] for result in results])),
             "longest_seconds": max(result["seconds"] for result in results),
             "all": _spreads([result["labels"].get(label, {}) for result in results]),
             "irregular": _spreads([result["irregular"].get(label, {}) for result in results]),
         }
+    for member in results[0].get("members", ()):
+        own = [{**result["members"][member], "seconds": math.nan} for result in results]
+        yield from summarize(f"{name} / {member}", Setting(setting.corpus), own)
 
 
 def markdown(lines: Sequence[Line], split: str) -> str:
@@ -38,7 +42,7 @@ def markdown(lines: Sequence[Line], split: str) -> str:
     published = any(not math.isnan(v) for line in lines for v in line["published"].values())
     beside = ["Paper"] * published
     header = [cell for metric in METRICS for cell in (NAMES[metric], *beside)]
-    rows = [["Config", "Runs", *header, "Irregular ROC AUC", "Parameters", "Seconds"]]
+    rows = [["Config", "Runs", "Rows", *header, "Irregular ROC AUC", "Parameters", "Seconds"]]
     rows += [_cells(line, published) for line in lines]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
@@ -52,10 +56,10 @@ def caption(lines: Sequence[Line], split: str) -> str:
 
 
 def _cells(line: Line, published: bool) -> list[str]:
-    cells = [_inert(line["name"]), str(line["runs"])]
+    cells = [_inert(line["name"]), str(line["runs"]), f"{line['rows']:,}"]
     for metric in METRICS:
         cells += [_shown(line["all"][metric]), *[figure(line["published"][metric])] * published]
-    sizes = f"{line['parameters']:,}", f"{line['longest_seconds']:.0f}"
+    sizes = f"{line['parameters']:,}", figure(line["longest_seconds"], 0)
     return [*cells, _shown(line["irregular"]["roc_auc"]), *sizes]
 
 

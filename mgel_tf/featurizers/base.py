@@ -89,6 +89,8 @@ def string_batches(texts: Iterable[Any], description: str) -> Iterator[list[byte
     """Encoded batches of a sequence of strings, or of a `tf.data.Dataset`, batched or not."""
     total = None
     if isinstance(texts, tf.data.Dataset):
+        if getattr(texts.element_spec, "dtype", None) != tf.string:
+            raise InputError("expected a dataset of strings alone; map it to its texts first")
         flat = texts.map(lambda batch: tf.reshape(batch, [-1]))
         encoded: Iterable[bytes] = (text for batch in flat.as_numpy_iterator() for text in batch)
     else:

@@ -22,6 +22,7 @@ class Characters(HotTokenizer):
         max_tokens: `adapt` keeps this many characters, the most frequent first.
         max_length: texts are cut or padded to this many rows; by default, padded to the longest.
         lowercase: apply Unicode's NFKC case folding first.
+        as_ids: return int32 ids, [texts, characters], as our networks take them.
     """
 
     def __init__(
@@ -31,9 +32,10 @@ class Characters(HotTokenizer):
         max_tokens: int = 1000,
         max_length: int | None = None,
         lowercase: bool = False,
+        as_ids: bool = False,
         **kwargs: Any,
     ) -> None:
-        super().__init__(max_length, lowercase, **kwargs)
+        super().__init__(max_length, lowercase, as_ids, **kwargs)
         self.max_tokens = max_tokens
         if vocabulary is not None:
             alphabet = list(vocabulary)

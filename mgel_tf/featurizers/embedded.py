@@ -79,6 +79,8 @@ def _load(path: str) -> Any:
     try:
         with opener(path, "rb") as stream:
             first = stream.readline(100).split()
+        if not first or first[0].startswith(b"PK\3\4"):
+            raise ValueError("it is a zip archive, to be unpacked" if first else "it is empty")
         vectors = KeyedVectors.load_word2vec_format(
             path,
             binary=path.removesuffix(".gz").endswith(".bin"),
@@ -89,7 +91,7 @@ def _load(path: str) -> Any:
     except (OSError, EOFError, ValueError, TypeError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(
-            f"cannot read {path} as GloVe or word2vec vectors ({cause}); each line is a word and"
-            " its numbers, with single spaces, and a binary file ends in .bin"
+            f"cannot read {path} as GloVe or word2vec vectors ({cause}); every line is a word and"
+            " equally many numbers, with single spaces, and a binary file ends in .bin"
         ) from error
     return vectors

@@ -18,8 +18,7 @@ _NO_BYTE = -1
 class MultiHotBytes(HotTokenizer):
     """Strings [texts] to counts [texts, characters, bytes]: a row counts its character's bytes.
 
-    Padding is a row of zeros, and a byte outside the vocabulary counts nowhere. `token_ids` gives
-    the same in a fiftieth of the memory, as [texts, characters, 4].
+    Padding is a row of zeros, and a byte outside the vocabulary counts nowhere.
 
     Args:
         vocabulary: the byte that each column counts. Or call `adapt`.
@@ -28,7 +27,10 @@ class MultiHotBytes(HotTokenizer):
             bytes in another order get the same row.
         max_length: texts are cut or padded to this many rows; by default, padded to the longest.
         lowercase: apply Unicode's NFKC case folding first.
+        as_ids: return int32 ids, [texts, characters, 4], as our networks take them.
     """
+
+    _ID_SHAPE = (WIDEST,)
 
     def __init__(
         self,
@@ -37,9 +39,10 @@ class MultiHotBytes(HotTokenizer):
         positions: bool = False,
         max_length: int | None = None,
         lowercase: bool = False,
+        as_ids: bool = False,
         **kwargs: Any,
     ) -> None:
-        super().__init__(max_length, lowercase, **kwargs)
+        super().__init__(max_length, lowercase, as_ids, **kwargs)
         self.positions = positions
         if vocabulary is not None:
             entries, allowed = list(vocabulary), range(256 * WIDEST if positions else 256)

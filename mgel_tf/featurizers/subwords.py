@@ -1,5 +1,6 @@
 """SentencePiece's unigram pieces as ids."""
 
+import importlib
 import io
 import random
 from collections.abc import Iterable
@@ -84,7 +85,6 @@ class Subwords(EmbeddedTokenizer):
 
 def _train(lines: list[str], size: int) -> bytes:
     import sentencepiece
-    from sentencepiece import sentencepiece_model_pb2
 
     sentencepiece.set_min_log_level(2)
     model = io.BytesIO()
@@ -109,6 +109,8 @@ def _train(lines: list[str], size: int) -> bytes:
             f"cannot learn {size:,} subwords; allow at least one for each of the corpus's"
             f" {len(set().union(*lines)):,} characters ({str(error).rpartition('] ')[2][:80]})"
         ) from error
-    parsed = sentencepiece_model_pb2.ModelProto.FromString(model.getvalue())
+    parsed = importlib.import_module("sentencepiece.sentencepiece_model_pb2").ModelProto.FromString(
+        model.getvalue()
+    )
     parsed.normalizer_spec.ClearField("normalization_rule_tsv")  # a path of this machine
     return parsed.SerializeToString()

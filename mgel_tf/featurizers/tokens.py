@@ -79,6 +79,8 @@ class Tokenizer(Featurizer):
         for batch in string_batches(texts, "Counting tokens"):
             tokens, _, found = (field.numpy().tolist() for field in count(tf.constant(batch)))
             counts.update(dict(zip(tokens, found, strict=True)))
+        if not counts:
+            raise InputError("the texts are empty or blank, so there are no tokens to learn")
         frequent = [token for token in counts if counts[token] >= at_least]
         return sorted(frequent, key=lambda token: (-counts[token], token))[:limit]
 
@@ -94,11 +96,26 @@ class Tokenizer(Featurizer):
 class HotTokenizer(Tokenizer):
     """A tokenizer whose output has a column for each entry of its vocabulary."""
 
+    _ID_SHAPE: tuple[int, ...] = ()  # of one step's ids
+
+    def __init__(
+        self, max_length: int | None, lowercase: bool, as_ids: bool, **kwargs: Any
+    ) -> None:
+        super().__init__(max_length, lowercase, **kwargs)
+        self.as_ids = as_ids
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "as_ids": self.as_ids}
+
     def call(self, texts: tf.Tensor) -> tf.Tensor:
-        ids = super().call(texts) - FIRST_KNOWN
-        rows = tf.one_hot(ids, len(self.vocabulary), dtype=self.compute_dtype)
+        ids = super().call(texts)
+        if self.as_ids:
+            return ids
+        rows = tf.one_hot(ids - FIRST_KNOWN, len(self.vocabulary), dtype=self.compute_dtype)
         return tf.reduce_sum(rows, axis=2) if ids.shape.rank == 3 else rows
 
     def compute_output_spec(self, texts: keras.KerasTensor) -> keras.KerasTensor:
+        if self.as_ids:
+            return keras.KerasTensor((texts.shape[0], self.max_length, *self._ID_SHAPE), "int32")
         shape = texts.shape[0], self.max_length, len(self.vocabulary)
         return keras.KerasTensor(shape, self.compute_dtype)

@@ -1,5 +1,6 @@
 """What every model is: one TensorFlow function from raw strings to probabilities."""
 
+import dataclasses
 import functools
 import os
 from collections.abc import Callable, Iterable
@@ -59,7 +60,17 @@ class Classifier:
         scores = max_over_windows(texts, self._record.config.windows, self._score_windows)
         return tf.ensure_shape(scores, [None, len(self.labels)])
 
-    # Each kind of model has these three, and builds itself from `record.arrays`.
+    def _outputs(self, texts: tf.Tensor) -> dict[str, tf.Tensor]:
+        """What an export returns, beside the flags."""
+        return {"scores": self._score_texts(texts)}
+
+    @classmethod
+    def _learn(
+        cls, blank: storage.Record, train: Examples, validation: Examples | None, run: Run
+    ) -> storage.Record:
+        return dataclasses.replace(blank, arrays=cls._fit(blank.config, train, validation, run))
+
+    # Each kind of model but the ensemble has these three, and builds itself from `record.arrays`.
 
     @classmethod
     def _fit(

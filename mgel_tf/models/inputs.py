@@ -8,7 +8,7 @@ from mgel_tf.errors import InputError
 from mgel_tf.featurizers import Characters, MultiHotBytes, Subwords, Words
 from mgel_tf.featurizers.embedded import EmbeddedTokenizer
 from mgel_tf.featurizers.tokens import FIRST_KNOWN, Tokenizer
-from mgel_tf.schemas import InputSettings
+from mgel_tf.schemas.neural import InputSettings
 
 EMBEDDINGS = "embeddings"
 

@@ -13,7 +13,7 @@ from mgel_tf.data.examples import Examples
 from mgel_tf.data.files import reading
 from mgel_tf.errors import InputError, listed
 from mgel_tf.models import storage
-from mgel_tf.schemas import Config
+from mgel_tf.schemas.common import Config
 from mgel_tf.training.run import Run, fingerprint
 
 if TYPE_CHECKING:
@@ -24,6 +24,9 @@ KINDS = {
     "nblr": "mgel_tf.models.nblr:Nblr",
     "cnn": "mgel_tf.models.neural:Neural",
     "bilstm": "mgel_tf.models.neural:Neural",
+    "bert": "mgel_tf.models.bert:Bert",
+    "enhanced_bert": "mgel_tf.models.bert:Bert",
+    "mgel": "mgel_tf.models.mgel:Mgel",
 }
 PRESETS = {"fast": Path(__file__).parents[1] / "presets" / "fast"}
 DEFAULT_THRESHOLD = 0.5
@@ -55,18 +58,16 @@ def build(record: storage.Record) -> "Classifier":
 
 
 def fit(config: Config, train: Examples, validation: Examples | None = None) -> "Classifier":
-    return _fit(
-        config, train, validation, data_facts(config, train=train, validation=validation), Run()
-    )
+    return build(learn(blank(config, train, validation), train, validation, Run()))
 
 
 def fit_and_save(
     config: Config, train: Examples, validation: Examples, run: Run, folder: Path, overwrite: bool
 ) -> "Classifier":
     """Goes on from a checkpoint of the same config and data, and removes it once it has saved."""
-    data = data_facts(config, train=train, validation=validation)
-    run = run.within(fingerprint(dataclasses.asdict(config), data))
-    model = _fit(config, train, validation, data, run)
+    record = blank(config, train, validation)
+    run = run.within(fingerprint(dataclasses.asdict(config), record.data))
+    model = build(learn(record, train, validation, run))
     model.save(folder, overwrite=overwrite)
     from mgel_tf.training import checkpoints
 
@@ -77,23 +78,31 @@ def fit_and_save(
 def data_facts(config: Config, **parts: Examples | None) -> dict[str, Any]:
     """The size and hash of all that a model learns from or is measured on."""
     facts = {name: {"rows": len(p), "sha256": p.sha256()} for name, p in parts.items() if p}
-    for path in config.files():
-        with reading(path), open(path, "rb") as stream:
-            facts[f"file:{Path(path).name}"] = {
-                "sha256": hashlib.file_digest(stream, "sha256").hexdigest()
-            }
-    return facts
+    return facts | {f"file_{n}": {"sha256": _sha256(path)} for n, path in enumerate(config.files())}
 
 
-def _fit(
-    config: Config, train: Examples, validation: Examples | None, data: dict[str, Any], run: Run
-) -> "Classifier":
+def blank(config: Config, train: Examples, validation: Examples | None) -> storage.Record:
+    """A model's record, less what it has yet to learn."""
     train.require_both_classes()
-    kind = _class_of(config)
+    data = data_facts(config, train=train, validation=validation)
     thresholds = (DEFAULT_THRESHOLD,) * len(train.labels)
-    arrays = kind._fit(config, train, validation, run)
-    seen = np.unique(train.identities)
-    return kind(storage.Record(config, train.labels, thresholds, data, seen, arrays))
+    return storage.Record(config, train.labels, thresholds, data, np.unique(train.identities), {})
+
+
+def learn(
+    record: storage.Record, train: Examples, validation: Examples | None, run: Run
+) -> storage.Record:
+    return _class_of(record.config)._learn(record, train, validation, run)
+
+
+def _sha256(path: str) -> str:
+    import tensorflow as tf
+
+    digest = hashlib.sha256()
+    with reading(path), tf.io.gfile.GFile(path, "rb") as stream:
+        while block := stream.read(1 << 24):
+            digest.update(block)
+    return digest.hexdigest()
 
 
 def _class_of(config: Config) -> type["Classifier"]:

@@ -17,7 +17,7 @@ from mgel_tf.featurizers.base import string_batches, traced
 from mgel_tf.models.classifier import Classifier
 from mgel_tf.models.storage import Record
 from mgel_tf.progress import progress
-from mgel_tf.schemas import NblrConfig, NblrSettings
+from mgel_tf.schemas.nblr import NblrConfig, NblrSettings
 from mgel_tf.training.run import Run
 from mgel_tf.training.strategy import make_strategy
 
@@ -38,7 +38,7 @@ class Nblr(Classifier):
         cls, config: NblrConfig, train: Examples, validation: Examples | None, run: Run
     ) -> dict[str, np.ndarray]:
         if run.strategy not in ("auto", "cpu"):
-            make_strategy(run.strategy)
+            make_strategy(run.strategy, run.tpu)
             log.warning("NBLR trains on the CPU, whatever --strategy says")
         ngrams = NGrams(**dataclasses.asdict(config.ngrams))
         ngrams.adapt(train.texts)

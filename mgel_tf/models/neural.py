@@ -2,8 +2,7 @@
 
 import dataclasses
 import functools
-import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,21 +10,18 @@ import tensorflow as tf
 
 from mgel_tf.data.examples import Examples
 from mgel_tf.data.splits import hold_out
-from mgel_tf.featurizers.base import traced
 from mgel_tf.featurizers.tokens import Tokenizer
-from mgel_tf.featurizers.windows import in_chunks, max_over_windows
+from mgel_tf.featurizers.windows import in_chunks
 from mgel_tf.models.classifier import Classifier
+from mgel_tf.models.fitting import Trainee, fine_tune, in_order, numbered, seeded
 from mgel_tf.models.inputs import EMBEDDINGS, learn_input, make_tokenizer
 from mgel_tf.models.storage import Record
 from mgel_tf.networks import CNN, BiLSTM
 from mgel_tf.networks.base import TokenNetwork
-from mgel_tf.schemas import BilstmConfig, CnnConfig
-from mgel_tf.text import batched
+from mgel_tf.schemas.neural import BilstmConfig, CnnConfig
 from mgel_tf.training import checkpoints
-from mgel_tf.training.loop import Loop
 from mgel_tf.training.run import Run
 from mgel_tf.training.strategy import make_strategy
-from mgel_tf.training.supervised import supervised_task
 
 Config = CnnConfig | BilstmConfig
 
@@ -37,15 +33,13 @@ class Neural(Classifier):
         assert isinstance(config, Config)
         self._tokenizer = _tokenizer(config, arrays)
         self._network = _network(config, arrays["weights_0"].shape, len(self.labels), None)
-        self._network.set_weights(
-            [arrays[f"weights_{n}"] for n in range(len(self._network.weights))]
-        )
+        self._network.set_weights(in_order("weights", arrays))
 
     @classmethod
     def _fit(
         cls, config: Config, train: Examples, validation: Examples | None, run: Run
     ) -> dict[str, np.ndarray]:
-        strategy = make_strategy(run.strategy)
+        make_strategy(run.strategy, run.tpu)  # an absent device is found before the work
         parts = hold_out(train, config.split_seed) if validation is None else (train, validation)
         start = checkpoints.kept(
             run.checkpoints,
@@ -53,17 +47,16 @@ class Neural(Classifier):
         )
         embeddings = start.pop(EMBEDDINGS)
         tokenizer = _tokenizer(config, start)
-        static = config.training.xla or run.strategy == "tpu"
-        encode = functools.partial(_training_ids, tokenizer, config.input.max_length, static)
-        with strategy.scope():
+
+        def make() -> Trainee:
             network = _network(
                 config, embeddings.shape, len(train.labels), config.training.precision
             )
             network.embedding.set_weights([embeddings])
-            scorer = _scorer(config, tokenizer, network)
-            task = supervised_task(network, encode, scorer, parts, config.training, config.seed)
-            loop = Loop(task, config.training, config.seed, run)
-        return {**start, **{f"weights_{n}": weight for n, weight in enumerate(loop.run())}}
+            encode = functools.partial(_training_ids, tokenizer, config.input.max_length)
+            return Trainee(network, encode, functools.partial(_logits, tokenizer, network))
+
+        return {**start, **numbered("weights", fine_tune(make, config, parts, run))}
 
     def _score_windows(self, windows: tf.Tensor) -> tf.Tensor:
         return tf.sigmoid(_logits(self._tokenizer, self._network, windows))
@@ -83,9 +76,7 @@ def _network(
 ) -> TokenNetwork:
     """Without a `precision` it is for scoring: float32, and with no op that needs a GPU."""
     shared: dict[str, Any] = {"dimensions": table[1], "dtype": precision or "float32"}
-    callers_state = random.getstate()
-    random.seed(config.seed)  # Keras seeds its initializers from here
-    try:
+    with seeded(config.seed):
         if isinstance(config, CnnConfig):
             network: TokenNetwork = CNN(
                 table[0], labels, **shared, **dataclasses.asdict(config.cnn)
@@ -94,8 +85,6 @@ def _network(
             shared["use_cudnn"] = "auto" if precision else False
             network = BiLSTM(table[0], labels, **shared, **dataclasses.asdict(config.bilstm))
         network.build((None, None))
-    finally:
-        random.setstate(callers_state)
     return network
 
 
@@ -105,16 +94,3 @@ def _training_ids(tokenizer: Tokenizer, most: int, static: bool, texts: tf.Tenso
 
 def _logits(tokenizer: Tokenizer, network: TokenNetwork, windows: tf.Tensor) -> tf.Tensor:
     return in_chunks(windows, lambda chunk: network(tokenizer.token_ids(chunk)), network.head.units)
-
-
-def _scorer(config: Config, tokenizer: Tokenizer, network: TokenNetwork) -> Any:
-    @traced
-    def score(texts: tf.Tensor) -> tf.Tensor:
-        return max_over_windows(
-            texts, config.windows, functools.partial(_logits, tokenizer, network)
-        )
-
-    def logits_of(texts: Sequence[bytes]) -> np.ndarray:
-        return np.concatenate([score(tf.constant(batch)) for batch in batched(texts, len)])
-
-    return logits_of

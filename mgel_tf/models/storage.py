@@ -5,8 +5,10 @@ import hashlib
 import io
 import json
 import re
-from collections.abc import Mapping
+import shutil
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +17,12 @@ import numpy as np
 from mgel_tf import atomic
 from mgel_tf.config import config_from
 from mgel_tf.errors import InputError, quoted
-from mgel_tf.schemas import Config
+from mgel_tf.schemas.common import Config
 
 FORMAT_VERSION = 1
 METADATA = "model.json"
 _ARRAYS_FILE = re.compile(r"arrays-[0-9a-f]{12}\.npz")
+_MEMBER_FOLDER = re.compile(r"members/[a-z0-9_-]+")
 _SEEN = "training_texts"
 
 
@@ -33,6 +36,16 @@ class Record:
     data: Mapping[str, Any]  # the row count and hash of what it was trained and validated on
     seen: np.ndarray  # the sorted identities of its training texts
     arrays: Mapping[str, np.ndarray]
+    members: Mapping[str, "Record"] = dataclasses.field(default_factory=dict)
+
+    @property
+    def parameters(self) -> int:
+        own = sum(
+            array.size
+            for name, array in self.arrays.items()
+            if name.startswith(("weights", "head"))
+        )
+        return own + sum(member.parameters for member in self.members.values())
 
 
 def require_vacant(folder: Path, overwrite: bool) -> None:
@@ -55,14 +68,27 @@ def write(record: Record, folder: Path, overwrite: bool) -> None:
             _write_files(record, new)
             new.rename(folder)
         return
-    # The arrays' name comes from their hash, so the rename of the metadata switches both.
+    # All else goes in under new names, so the rename of the metadata switches the whole.
+    old = _members_in(folder)
     with atomic.aside(folder / METADATA) as new:
-        arrays = _write_files(record, new)
-        for name in (arrays, METADATA):
+        arrays = _write_files(record, new, taken={path.name for path in folder.glob("members/*")})
+        for name in (*_members_in(new), arrays, METADATA):
+            (folder / name).parent.mkdir(exist_ok=True)
             (new / name).replace(folder / name)
     for path in folder.iterdir():
         if _ARRAYS_FILE.fullmatch(path.name) and path.name != arrays:
             path.unlink()
+    for name in old:
+        shutil.rmtree(folder / name, ignore_errors=True)
+
+
+def _members_in(folder: Path) -> list[str]:
+    """The folders that a model's metadata names, if it can be read."""
+    try:
+        members = json.loads((folder / METADATA).read_text("utf-8-sig"))["members"]
+        return [m["folder"] for m in members.values() if _MEMBER_FOLDER.fullmatch(m["folder"])]
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return []
 
 
 def read(folder: Path) -> Record:
@@ -88,7 +114,15 @@ def _is_leftover(path: Path) -> bool:
     return path.name.startswith(".") or bool(_ARRAYS_FILE.fullmatch(path.name))
 
 
-def _write_files(record: Record, folder: Path) -> str:
+def _write_files(record: Record, folder: Path, taken: Collection[str] = ()) -> str:
+    folder.mkdir(parents=True)
+    members = {}
+    for member, inner in record.members.items():
+        free = next(
+            n for n in (f"{member}-{k}" if k else member for k in count()) if n not in taken
+        )
+        arrays = _write_files(inner, folder / "members" / free)
+        members[member] = {"folder": f"members/{free}", "arrays": arrays}
     archive = io.BytesIO()
     np.savez_compressed(archive, allow_pickle=False, **{**record.arrays, _SEEN: record.seen})
     digest = hashlib.sha256(archive.getbuffer()).hexdigest()
@@ -101,8 +135,8 @@ def _write_files(record: Record, folder: Path) -> str:
         "config": dataclasses.asdict(record.config),
         "data": record.data,
         "arrays": {"file": name, "sha256": digest},
+        **({"members": members} if members else {}),
     }
-    folder.mkdir()
     (folder / name).write_bytes(archive.getbuffer())
     (folder / METADATA).write_text(json.dumps(metadata, indent=2) + "\n")
     atomic.flush(folder)
@@ -123,4 +157,15 @@ def _record(metadata: dict[str, Any], folder: Path) -> Record:
         raise ValueError(f"its kind, {quoted(metadata['kind'])}, is not its config's")
     arrays = dict(np.load(io.BytesIO(content), allow_pickle=False))
     config = config_from(metadata["config"])
-    return Record(config, labels, thresholds, metadata["data"], arrays.pop(_SEEN), arrays)
+    members = {
+        name: _member(entry, folder) for name, entry in dict(metadata.get("members", {})).items()
+    }
+    return Record(config, labels, thresholds, metadata["data"], arrays.pop(_SEEN), arrays, members)
+
+
+def _member(entry: dict[str, str], folder: Path) -> Record:
+    if not _MEMBER_FOLDER.fullmatch(entry["folder"]):
+        raise ValueError(f"{quoted(entry['folder'])} is not a name for a member's folder")
+    if not (folder / entry["folder"] / entry["arrays"]).is_file():
+        raise ValueError(f"{entry['folder']} is not the member that it was weighed with")
+    return read(folder / entry["folder"])

@@ -2,5 +2,6 @@
 
 from mgel_tf.networks.bilstm import BiLSTM
 from mgel_tf.networks.cnn import CNN
+from mgel_tf.networks.enhanced_bert import EnhancedBert
 
-__all__ = ["CNN", "BiLSTM"]
+__all__ = ["CNN", "BiLSTM", "EnhancedBert"]

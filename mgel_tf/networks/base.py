@@ -5,6 +5,8 @@ from typing import Any
 import keras
 from keras import layers, ops
 
+from mgel_tf.errors import InputError
+
 
 class TokenNetwork(keras.Model):
     """Token ids [batch, steps], or [batch, steps, bytes], to float32 logits [batch, labels].
@@ -45,6 +47,8 @@ class TokenNetwork(keras.Model):
         self.head.build((None, self._build_encoder((None, None, self.embedding.output_dim))))
 
     def call(self, token_ids: Any, training: bool = False) -> Any:
+        if keras.backend.is_float_dtype(token_ids.dtype):
+            raise InputError("this network takes integer ids; give the featurizer as_ids=True")
         ids = token_ids if len(token_ids.shape) == 3 else ops.expand_dims(token_ids, -1)
         present = ops.not_equal(ids, 0)
         vectors = ops.sum(_zeroed(self.embedding(ids), present), axis=2)

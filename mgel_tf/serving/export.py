@@ -14,8 +14,8 @@ def export(model: Classifier, folder: Path) -> Path:
 
     @tf.function(input_signature=[STRINGS], autograph=False)
     def serve(text: tf.Tensor) -> dict[str, tf.Tensor]:
-        scores = model._score_texts(text)
-        return {"scores": scores, "flagged": tf.reduce_any(scores >= model.thresholds, axis=1)}
+        outputs = model._outputs(text)
+        return {**outputs, "flagged": tf.reduce_any(outputs["scores"] >= model.thresholds, axis=1)}
 
     # A bare module: Keras's own archive would store the weights twice.
     bundle = tf.Module()

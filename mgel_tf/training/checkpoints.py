@@ -10,6 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from mgel_tf.errors import InputError
+from mgel_tf.training.strategy import is_chief
 
 log = logging.getLogger(__name__)
 
@@ -24,11 +25,11 @@ class State:
     ) -> None:
         self._network = network
         self.step = tf.Variable(0, dtype=tf.int64)
-        self.stale_epochs = tf.Variable(0, dtype=tf.int64)
+        self.stale_rounds = tf.Variable(0, dtype=tf.int64)
         self._least_cost = tf.Variable(math.inf, dtype=tf.float64)
         self._best = [tf.Variable(weight) for weight in network.get_weights()]
         live = [*(weight.value for weight in network.weights), *others]
-        own = [self.step, self.stale_epochs, self._least_cost, *self._best]
+        own = [self.step, self.stale_rounds, self._least_cost, *self._best]
         self._checkpoint = tf.train.Checkpoint(live=live, own=own)
         self._manager = folder and tf.train.CheckpointManager(self._checkpoint, folder, 1)
 
@@ -42,25 +43,25 @@ class State:
         log.info("Resuming from step %d", int(self.step))
 
     def save(self) -> None:
-        if self._manager:
+        if self._manager and is_chief():
             self._manager.save(int(self.step))
 
     def offer(self, cost: float) -> None:
         """Keeps the present weights if they cost less than any before."""
         if cost < float(self._least_cost):
             self._least_cost.assign(cost)
-            self.stale_epochs.assign(0)
+            self.stale_rounds.assign(0)
             for best, weight in zip(self._best, self._network.get_weights(), strict=True):
                 best.assign(weight)
         else:
-            self.stale_epochs.assign_add(1)
+            self.stale_rounds.assign_add(1)
 
     def best_weights(self) -> list[np.ndarray]:
         return [weight.numpy() for weight in self._best]
 
 
 def remove(folder: str | None) -> None:
-    if folder and tf.io.gfile.exists(folder):
+    if folder and is_chief() and tf.io.gfile.exists(folder):
         tf.io.gfile.rmtree(folder)
 
 
@@ -77,6 +78,8 @@ def kept(folder: str | None, make: Callable[[], Arrays]) -> Arrays:
         with tf.io.gfile.GFile(path, "rb") as stream:
             return dict(np.load(io.BytesIO(stream.read())))
     arrays, archive = make(), io.BytesIO()
+    if not is_chief():
+        return arrays
     np.savez(archive, allow_pickle=False, **arrays)
     tf.io.write_file(path, archive.getvalue())
     tf.io.write_file(mark, "")

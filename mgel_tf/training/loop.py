@@ -1,5 +1,6 @@
 """The training loop. It knows nothing of labels: a task brings the batches and the loss."""
 
+import hashlib
 import logging
 import math
 import time
@@ -11,12 +12,14 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from mgel_tf.data.batches import Feed
 from mgel_tf.errors import InputError
 from mgel_tf.progress import progress
-from mgel_tf.schemas import TrainingSettings
+from mgel_tf.schemas.common import OptimizerSettings
 from mgel_tf.training.checkpoints import State
 from mgel_tf.training.run import Run
 from mgel_tf.training.steps import Loss, Stepper
+from mgel_tf.training.strategy import is_chief
 
 log = logging.getLogger(__name__)
 
@@ -29,54 +32,78 @@ class Task:
     """What to learn.
 
     Attributes:
-        batches: an endless, seeded stream of batches of a given size, less a given number of them.
-        validate: measures the network. The figure named "cost" chooses the best epoch. With no
-            figures, the last epoch is the best.
+        batches: an endless, seeded stream of batches.
+        validate: measures the network after each round. The figure named "cost" chooses the best
+            round, and `patience` rounds that are no better end the run. With no cost, the last
+            round is the best.
+        in_epochs: whether a round is an epoch, or just a number of steps.
     """
 
     network: keras.Model
     loss: Loss
-    batches: Callable[[int, int], tf.data.Dataset]
-    steps_per_epoch: int
+    batches: Callable[[Feed], tf.data.Dataset]
     validate: Callable[[], dict[str, float]]
+    steps: int
+    steps_per_round: int
+    patience: int = 1
+    in_epochs: bool = True
 
 
 class Loop:
     """Make it, and the task's network, in a strategy's scope."""
 
-    def __init__(self, task: Task, settings: TrainingSettings, seed: int, run: Run) -> None:
+    def __init__(self, task: Task, settings: OptimizerSettings, seed: int, run: Run) -> None:
         self._task, self._settings, self._run = task, settings, run
         self._strategy = tf.distribute.get_strategy()
-        self._last_step = settings.epochs * task.steps_per_epoch
-        self._stepper = Stepper(task.network, task.loss, settings, self._last_step, seed)
+        self._stepper = Stepper(task.network, task.loss, settings, task.steps, seed)
 
     def run(self) -> list[np.ndarray]:
         """Trains from the last checkpoint, if there is one, and returns the best weights."""
-        state = State(self._task.network, self._stepper.variables, self._run.checkpoints)
+        task = self._task
+        state = State(task.network, self._stepper.variables, self._run.checkpoints)
         state.resume()
+        self._require_one_step(int(state.step))
         batches = self._batches(int(state.step))
-        while state.step < self._last_step and state.stale_epochs < self._settings.patience:
-            figures = {"training_loss": self._epoch(state, batches), **self._task.validate()}
+        while state.step < task.steps and state.stale_rounds < task.patience:
+            figures = {"training_loss": self._round(state, batches), **task.validate()}
             state.offer(figures.pop("cost", -int(state.step)))
             self._report(int(state.step), figures)
             state.save()
-        return state.best_weights()
+        if state.stale_rounds:
+            best = int(state.step) - int(state.stale_rounds) * task.steps_per_round
+            log.info("Keeping the best weights, those of %s", self._title(best).lower())
+        weights = state.best_weights()
+        if isinstance(self._strategy, tf.distribute.MultiWorkerMirroredStrategy):
+            digest = hashlib.sha256(b"".join(weight.tobytes() for weight in weights))
+            log.info("This worker's weights have the hash %s", digest.hexdigest()[:16])
+        return weights
+
+    def _require_one_step(self, step: int) -> None:
+        if isinstance(self._strategy, tf.distribute.MultiWorkerMirroredStrategy):
+            own = self._strategy.run(lambda: tf.constant([step]))
+            if len(set(self._strategy.gather(own, axis=0).numpy())) > 1:
+                raise InputError("the workers see different checkpoints; share their --work_dir")
 
     def _batches(self, step: int) -> Any:
         replicas, size = self._strategy.num_replicas_in_sync, self._settings.batch_size
         if size % replicas:
-            raise InputError(f"'training.batch_size' must be a multiple of the {replicas} replicas")
-        return iter(
-            self._strategy.distribute_datasets_from_function(
-                lambda _: self._task.batches(size // replicas, step * replicas)
-            )
-        )
+            raise InputError(f"the 'batch_size' must be a multiple of the {replicas} replicas")
 
-    def _epoch(self, state: State, batches: Any) -> float:
-        """Runs to the epoch's end, and returns the mean loss of those steps."""
-        first, length = int(state.step), self._task.steps_per_epoch
-        end, total, saved = (first // length + 1) * length, 0.0, time.monotonic()
-        with progress(f"Epoch {end // length}", total=end - first, unit="steps") as bar:
+        def stream(context: tf.distribute.InputContext) -> tf.data.Dataset:
+            shards = context.num_input_pipelines
+            used = step * self._settings.accumulation * replicas // shards
+            return self._task.batches(
+                Feed(size // replicas, used, context.input_pipeline_id, shards)
+            )
+
+        return iter(self._strategy.distribute_datasets_from_function(stream))
+
+    def _round(self, state: State, batches: Any) -> float:
+        """Runs to the round's end, and returns the mean loss of those steps."""
+        first, length = int(state.step), self._task.steps_per_round
+        end = min((first // length + 1) * length, self._task.steps)
+        total, saved = 0.0, time.monotonic()
+        with progress(self._title(end), total=end - first, unit="steps") as bar:
             for step in range(first, end, STEPS_PER_CALL):
                 if time.monotonic() - saved >= CHECKPOINT_SECONDS:
                     state.save()
@@ -84,15 +111,19 @@ class Loop:
                 count = min(STEPS_PER_CALL, end - step)
                 total += self._stepper(batches, step, count)
                 if not math.isfinite(total):
-                    raise InputError("the loss is not finite; lower 'training.learning_rate'")
+                    raise InputError("the loss is not finite; lower the 'learning_rate'")
                 state.step.assign_add(count)
                 bar.update(count)
         return total / (end - first)
 
+    def _title(self, step: int) -> str:
+        task = self._task
+        return f"Epoch {step // task.steps_per_round}" if task.in_epochs else f"Step {step}"
+
     def _report(self, step: int, figures: Mapping[str, float]) -> None:
         shown = ", ".join(f"{name.replace('_', ' ')} {v:.4f}" for name, v in figures.items())
-        log.info("Epoch %d: %s", step // self._task.steps_per_epoch, shown)
-        if self._run.tensorboard:
+        log.info("%s: %s", self._title(step), shown)
+        if self._run.tensorboard and is_chief():
             writer = tf.summary.create_file_writer(self._run.tensorboard)
             with writer.as_default(step):
                 for name, value in figures.items():

@@ -13,6 +13,7 @@ class Run:
     strategy: str = "auto"
     # For checkpoints and TensorBoard. A string, since `pathlib` would spoil "gs://".
     folder: str | None = None
+    tpu: str | None = None
 
     @property
     def checkpoints(self) -> str | None:

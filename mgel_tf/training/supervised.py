@@ -1,6 +1,7 @@
 """The task of learning labels: its loss, its batches and its validation."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import keras
 import numpy as np
@@ -9,7 +10,7 @@ import tensorflow as tf
 from mgel_tf.data.batches import labelled_batches
 from mgel_tf.data.examples import Examples
 from mgel_tf.evaluation.metrics import Ranking
-from mgel_tf.schemas import TrainingSettings
+from mgel_tf.schemas.common import TrainingSettings
 from mgel_tf.training.loop import Task
 
 _LEAST_STEPS = 50  # in an epoch, so that a small corpus gets enough of them
@@ -17,7 +18,7 @@ _LEAST_STEPS = 50  # in an epoch, so that a small corpus gets enough of them
 
 def supervised_task(
     network: keras.Model,
-    encode: Callable[[tf.Tensor], tf.Tensor],
+    encode: Callable[[tf.Tensor], Any],
     logits_of: Callable[[Sequence[bytes]], np.ndarray],
     parts: tuple[Examples, Examples],
     settings: TrainingSettings,
@@ -26,6 +27,7 @@ def supervised_task(
     """`encode` makes the network's training input, and `logits_of` scores as the model will."""
     train, validation = parts
     weights = class_weights(train.targets, settings.class_weight)
+    epoch = max(_LEAST_STEPS, -(-len(train) // (settings.batch_size * settings.accumulation)))
 
     def validate() -> dict[str, float]:
         if np.isnan(validation.targets).all():
@@ -35,9 +37,11 @@ def supervised_task(
     return Task(
         network,
         loss=lambda batch: cross_entropy(network(batch[0], training=True), batch[1], weights),
-        batches=lambda size, skip: labelled_batches(train, encode, size, seed, skip),
-        steps_per_epoch=max(_LEAST_STEPS, -(-len(train) // settings.batch_size)),
+        batches=lambda feed: labelled_batches(train, encode, feed.size, seed, feed.used),
         validate=validate,
+        steps=settings.epochs * epoch,
+        steps_per_round=epoch,
+        patience=settings.patience,
     )
 
 

@@ -32,6 +32,7 @@ def test_writes_means_and_deviations_and_skips_what_is_finished(experiment, tmp_
     assert areas[0] != areas[1]
     assert line["all"]["roc_auc"] == {"mean": np.mean(areas), "deviation": np.std(areas, ddof=1)}
     assert f"{np.mean(areas):.4f} ± " in ran.out
+    assert "- cnn_byte: with input.dimensions=16" in ran.out and "- nblr" not in ran.out
     assert [run["config"]["seed"] for run in runs] == [0, 1]
     assert runs[0]["data"] == runs[1]["data"] and len(runs[0]["data"]["test"]["sha256"]) == 64
     assert runs[0]["versions"]["tensorflow"].startswith("2.")
@@ -72,6 +73,7 @@ def test_takes_files_that_are_already_split(cli, tmp_path):
     train, test = (toy.write_csv(tmp_path / f"<{n}>|.csv", count=n, seed=n) for n in (200, 50))
     flags = "--configs=nblr", "--seeds=1", f"--output={tmp_path}/out", f"--train={train}"
     assert cli("experiment", *flags).refused("--test")
+    assert "also training texts" in cli("experiment", *flags, f"--test={train}").err
     out = cli("experiment", *flags, f"--test={test}").out
     assert "nblr: insult" in out and "nblr: threat" in out and r"\<50\>\|.csv" in out
     assert results(tmp_path)["runs"]["nblr"][0]["labels"]["insult"]["rows"] == 50
@@ -88,6 +90,7 @@ def test_a_group_has_each_published_row(corpus):
     ("flag", "phrase"),
     [
         ("--set=cnn.filters=8", "unknown config key"),
+        ("--set=ngrams.size=8", "nblr: unknown config key"),
         ("--configs=cnn", "no config"),
         ("--seeds=0", "seeds"),
     ],

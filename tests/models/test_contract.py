@@ -16,6 +16,12 @@ from mgel_tf.text import MAX_TEXT_BYTES, encode_all
 from tests import toy
 
 SMALL = {"nblr": {}} | {name: toy.small(name) for name in toy.NETWORKS}
+SMALL |= {name: toy.small_bert() for name in ("bert", "enhanced_bert_byte")}
+SMALL["mgel_tiny"] = {
+    key: value
+    for member in ("byte", "character", "subword")
+    for key, value in toy.small_bert(f"members.{member}.").items()
+} | {"ensemble.search": False}
 PROBES = [*toy.corpus(12, seed=2)[0], *toy.AWKWARD]
 SERVE = """
 import json, sys
@@ -32,8 +38,9 @@ print(json.dumps(results))
 
 
 @pytest.fixture(scope="module")
-def models():
-    return {name: mgel_tf.train(name, *toy.corpus(), overrides=SMALL[name]) for name in SMALL}
+def models(stock_bert):
+    chosen = SMALL | {"bert": SMALL["bert"] | {"encoder.start": stock_bert}}
+    return {name: mgel_tf.train(name, *toy.corpus(), overrides=chosen[name]) for name in SMALL}
 
 
 @pytest.fixture(params=SMALL)
@@ -98,4 +105,8 @@ def test_exports_score_the_same_in_a_process_without_the_package(models, tmp_pat
         np.testing.assert_allclose(served["scores"], scores, atol=1e-5)
         np.testing.assert_allclose(empty["scores"], model.predict([""]), atol=1e-5)
         assert served["flagged"] == (scores >= 0.5).any(axis=1).tolist()
-        assert none == {"scores": [], "flagged": []}
+        assert none == dict.fromkeys(served, [])
+    members = np.array(served["member_scores"])  # the last is the ensemble
+    np.testing.assert_allclose(members[:, 3], models["nblr"].predict(PROBES), atol=0.2)
+    mixed = members.transpose(0, 2, 1) @ [0.18, 0.18, 0.54, 0.1]
+    np.testing.assert_allclose(mixed, served["scores"], atol=1e-5)

@@ -34,6 +34,11 @@ def test_byte_ids_act_as_their_multi_hot_row(network):
     np.testing.assert_allclose(network(ids), other(np.array([[1, 2]])), atol=1e-4)
 
 
+def test_multi_hot_rows_are_not_taken_for_ids(network):
+    with pytest.raises(ValueError, match="as_ids"):
+        network(np.ones((1, 2, 9), np.float32))
+
+
 def test_survives_keras_saving(network, tmp_path):
     ids = np.array([[1, 2, 3, 0]])
     network.save(tmp_path / "network.keras")

@@ -13,7 +13,7 @@ from mgel_tf import InputError
 from mgel_tf.config import load_config
 from mgel_tf.data.examples import Examples
 from mgel_tf.models import kinds
-from mgel_tf.schemas import TrainingSettings
+from mgel_tf.schemas.common import TrainingSettings
 from mgel_tf.training import loop
 from mgel_tf.training.run import Run
 from mgel_tf.training.strategy import make_strategy
@@ -34,8 +34,13 @@ def regress(
             errors = tf.cast(network(x, training=True)[:, 0], tf.float32) - tf.reduce_sum(x, 1)
             return weight * tf.reduce_mean(errors**2)
 
-        def batches(size, skip):
-            return tf.data.Dataset.from_tensor_slices(X).repeat().batch(size, True).skip(skip)
+        def batches(feed):
+            return (
+                tf.data.Dataset.from_tensor_slices(X)
+                .repeat()
+                .batch(feed.size, True)
+                .skip(feed.used)
+            )
 
         def measure():
             if seen is not None:
@@ -43,7 +48,12 @@ def regress(
             return validate()
 
         chosen = TrainingSettings(**{"epochs": 3, "batch_size": 8, "learning_rate": 0.1} | settings)
-        made = loop.Loop(loop.Task(network, loss, batches, 25, measure), chosen, 0, Run("", folder))
+        made = loop.Loop(
+            loop.Task(network, loss, batches, measure, 25 * chosen.epochs, 25, chosen.patience),
+            chosen,
+            0,
+            Run("", folder),
+        )
     return made.run()[0]
 
 
@@ -72,6 +82,13 @@ def test_float16_survives_gradients_that_overflow():
     np.testing.assert_allclose(found, np.ones((3, 1)), atol=0.2)
 
 
+@pytest.mark.parametrize("strategy", ["cpu", "mirrored"])
+def test_accumulated_batches_equal_one_large_batch(strategy):
+    np.testing.assert_allclose(
+        regress(strategy, batch_size=2, accumulation=4), regress(), atol=1e-4
+    )
+
+
 def test_stops_early_and_keeps_the_best_epoch():
     costs, seen = iter([3, 1, 2, 1.5, 0]), []
     best = regress(validate=lambda: {"cost": next(costs)}, seen=seen, epochs=9, patience=2)
@@ -85,10 +102,10 @@ def test_resumes_inside_an_epoch_bit_for_bit(strategy, place, tmp_path, monkeypa
     caplog.set_level(logging.INFO, "mgel_tf")
     folder = place or str(tmp_path)
     with pytest.raises(KeyboardInterrupt):
-        regress(strategy, folder, interrupt_at(2), dropout=0.3)
-    resumed = regress(strategy, folder, dropout=0.3)
+        regress(strategy, folder, interrupt_at(2), dropout=0.3, accumulation=2)
+    resumed = regress(strategy, folder, dropout=0.3, accumulation=2)
     assert "Resuming from step 45" in caplog.text
-    np.testing.assert_array_equal(resumed, regress(strategy, dropout=0.3))
+    np.testing.assert_array_equal(resumed, regress(strategy, dropout=0.3, accumulation=2))
 
 
 def test_a_damaged_checkpoint_is_named(tmp_path):
@@ -141,10 +158,10 @@ def test_networks_learn_in_each_mode(name, strategy, settings, tmp_path):
 def test_a_killed_command_goes_on_to_the_same_model(cli, tmp_path):
     overrides = toy.small("cnn", epochs=8, patience=8)
     line = ["train", "--config=cnn_subword", f"--train={toy.write_csv(tmp_path / 'rows.csv')}"]
-    line += [f"--set={key}={value}" for key, value in overrides.items()]
+    line += toy.as_flags(overrides)
     command = [sys.executable, "-m", "mgel_tf", *line, f"--output={tmp_path}/killed"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        next(said for said in process.stderr if "Epoch 2: " in said)
+        next(said for said in process.stderr if "Epoch 2: training" in said)
         process.send_signal(signal.SIGKILL)
     assert not (tmp_path / "killed").exists()
     assert "Resuming" not in cli(*line, "--set=seed=1", f"--output={tmp_path}/killed").err

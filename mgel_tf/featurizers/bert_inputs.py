@@ -1,0 +1,72 @@
+"""Strings to what a BERT takes: tokens between [CLS] and [SEP], and each token's word position."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from mgel_tf.featurizers.subwords import Subwords
+from mgel_tf.featurizers.tokens import FIRST_KNOWN
+from mgel_tf.featurizers.units import UNSPACED, Units
+from mgel_tf.featurizers.word_pieces import SPECIAL, WordPieces
+
+Inputs = dict[str, tf.Tensor]
+
+
+@dataclass(frozen=True)
+class BertInputs:
+    ragged_ids: Callable[[tf.Tensor], tf.RaggedTensor]
+    begins_word: np.ndarray  # bool [ids]
+    special: Sequence[int]  # the ids of [CLS], [SEP] and [MASK]
+    ordinary: np.ndarray  # the ids that may stand in for a masked token
+    tables: Sequence[Any]
+
+    @classmethod
+    def of_stock(cls, pieces: WordPieces) -> "BertInputs":
+        names = pieces.vocabulary
+        begins = np.array([not name.startswith("##") for name in names])
+        ordinary = [n for n, name in enumerate(names) if name[:1] + name[-1:] != "[]"]
+        special = [names.index(name) for name in SPECIAL[2:]]
+        return cls(pieces.ragged_ids, begins, special, np.array(ordinary, np.int32), [pieces.table])
+
+    @classmethod
+    def of_own(cls, tokenizer: Subwords | Units) -> "BertInputs":
+        """The three special ids follow the tokenizer's."""
+        if isinstance(tokenizer, Units):
+            known = [form % 2 == 0 for form in tokenizer.vocabulary]
+        else:
+            pieces = tf.constant(tokenizer.vocabulary)
+            known = tf.strings.regex_full_match(pieces, f"(▁|{UNSPACED}).*").numpy().tolist()
+        end = tokenizer.id_count
+        return cls(
+            lambda texts: tokenizer._ragged_ids(tokenizer._prepared(texts)),
+            np.array([False] * FIRST_KNOWN + known + [False] * 3),
+            range(end, end + 3),
+            np.arange(FIRST_KNOWN, end, dtype=np.int32),
+            tokenizer.tables(),
+        )
+
+    def __call__(self, texts: tf.Tensor, max_length: int, static: bool = False) -> Inputs:
+        """`token_ids` and `word_ids`, int32 [texts, steps]. Steps are `max_length` if `static`.
+
+        A word's tokens share its position, which counts from 1. Other tokens have 0. Only core
+        ops pack them, since some TF Serving releases lack tensorflow-text's trimmer.
+        """
+        ids = self.ragged_ids(texts)
+        lengths = tf.cast(tf.minimum(ids.row_lengths(), max_length - 2), tf.int32)[:, None]
+        steps = max_length if static else tf.maximum(tf.reduce_max(lengths), 0) + 2
+        inner = tf.pad(ids.to_tensor(0, shape=[tf.size(texts), steps - 1]), [[0, 0], [1, 0]])
+        places = tf.range(steps)
+        is_text = (places > 0) & (places <= lengths)
+        ends = tf.where(
+            places == 0, self.special[0], tf.where(places == lengths + 1, self.special[1], 0)
+        )
+        begins = tf.gather(self.begins_word, inner) | (places == 1)
+        fields = {
+            "token_ids": tf.where(is_text, inner, ends),
+            "word_ids": tf.where(is_text, tf.cumsum(tf.cast(begins, tf.int32), axis=1), 0),
+        }
+        shape = [texts.shape[0], max_length if static else None]
+        return {name: tf.ensure_shape(field, shape) for name, field in fields.items()}

@@ -1,0 +1,79 @@
+"""A fine-tuned BERT: stock, or enhanced and pretrained."""
+
+import functools
+from typing import Any
+
+import tensorflow as tf
+
+from mgel_tf.data.examples import Examples
+from mgel_tf.data.splits import hold_out
+from mgel_tf.featurizers.windows import in_chunks
+from mgel_tf.models.classifier import Classifier
+from mgel_tf.models.encoders import Encoder, is_pretrained, starting_arrays
+from mgel_tf.models.fitting import Trainee, fine_tune, in_order, seeded
+from mgel_tf.models.pretraining import pretrain_on
+from mgel_tf.models.storage import Record
+from mgel_tf.networks.heads import LabelHead
+from mgel_tf.schemas.bert import BertConfig
+from mgel_tf.training import checkpoints
+from mgel_tf.training.checkpoints import Arrays
+from mgel_tf.training.run import Run
+from mgel_tf.training.strategy import make_strategy
+
+_HEAD_WEIGHTS = 2
+
+
+class Bert(Classifier):
+    def __init__(self, record: Record) -> None:
+        super().__init__(record)
+        assert isinstance(record.config, BertConfig)
+        self._encoder = Encoder(record.arrays)
+        with seeded(0):
+            encoder = self._encoder.network()
+            self._network = LabelHead(encoder, len(self.labels), record.config.encoder.pooling)
+        self._network.head.set_weights(in_order("head", record.arrays))
+
+    @classmethod
+    def _fit(
+        cls, config: BertConfig, train: Examples, validation: Examples | None, run: Run
+    ) -> Arrays:
+        make_strategy(run.strategy, run.tpu)  # an absent device is found before the work
+        parts = hold_out(train, config.split_seed) if validation is None else (train, validation)
+        pretraining = run.within("pretraining")
+        encoder = Encoder(
+            checkpoints.kept(run.checkpoints, lambda: _start(config, parts[0], pretraining))
+        )
+        checkpoints.remove(pretraining.checkpoints)
+        length = min(config.encoder.max_length, encoder.max_length)
+
+        def make() -> Trainee:
+            with seeded(config.seed):
+                inner = encoder.network(config.encoder.dropout, config.training.precision)
+                network = LabelHead(inner, len(train.labels), config.encoder.pooling)
+            return Trainee(
+                network,
+                lambda static, texts: encoder.inputs(texts, length, static),
+                functools.partial(_logits, encoder, network),
+            )
+
+        return encoder.trained(fine_tune(make, config, parts, run), _HEAD_WEIGHTS)
+
+    def _score_windows(self, windows: tf.Tensor) -> tf.Tensor:
+        return tf.sigmoid(_logits(self._encoder, self._network, windows))
+
+    def _resources(self) -> list[Any]:
+        return [*self._encoder.inputs.tables, *(weight.value for weight in self._network.weights)]
+
+
+def _start(config: BertConfig, train: Examples, run: Run) -> Arrays:
+    """Enhanced BERT is pretrained on the training text, unless `pretrain` has done better."""
+    if config.kind == "bert" or not config.pretraining.steps or is_pretrained(config.encoder):
+        return starting_arrays(config.encoder, train.texts)
+    return pretrain_on(config, train.texts, run)
+
+
+def _logits(encoder: Encoder, network: LabelHead, windows: tf.Tensor) -> tf.Tensor:
+    def score(chunk: tf.Tensor) -> tf.Tensor:
+        return network(encoder.inputs(chunk, encoder.max_length))
+
+    return in_chunks(windows, score, network.head.units)

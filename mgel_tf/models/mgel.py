@@ -1,0 +1,117 @@
+"""MGEL, Equation 1: a weighted sum of its members' probabilities."""
+
+import logging
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from mgel_tf.data.examples import Examples
+from mgel_tf.data.splits import hold_out
+from mgel_tf.errors import InputError, listed, quoted
+from mgel_tf.models import kinds, weighing
+from mgel_tf.models.classifier import Classifier
+from mgel_tf.models.storage import Record
+from mgel_tf.schemas.common import Config
+from mgel_tf.schemas.mgel import MgelConfig, SavedMember
+from mgel_tf.training import checkpoints
+from mgel_tf.training.run import Run
+
+log = logging.getLogger(__name__)
+
+
+class Mgel(Classifier):
+    def __init__(self, record: Record) -> None:
+        super().__init__(record)
+        self._members = [kinds.build(member) for member in record.members.values()]
+        self._shares = record.arrays["shares"].reshape(len(self._members), len(self.labels))
+
+    def _outputs(self, texts: tf.Tensor) -> dict[str, tf.Tensor]:
+        """`member_scores` is [texts, members, labels]. Each member cuts its own windows."""
+        each = [
+            tf.gather(m._score_texts(texts), _columns(m, self.labels), axis=1)
+            for m in self._members
+        ]
+        member_scores = tf.stack(each, axis=1)
+        scores = tf.minimum(tf.reduce_sum(member_scores * self._shares, axis=1), 1)
+        return {"scores": scores, "member_scores": member_scores}
+
+    def _score_texts(self, texts: tf.Tensor) -> tf.Tensor:
+        return self._outputs(texts)["scores"]
+
+    def _resources(self) -> list[Any]:
+        return [resource for member in self._members for resource in member._resources()]
+
+    @classmethod
+    def _learn(
+        cls, blank: Record, train: Examples, validation: Examples | None, run: Run
+    ) -> Record:
+        config = blank.config
+        assert isinstance(config, MgelConfig)
+        parts = hold_out(train, config.split_seed) if validation is None else (train, validation)
+        saved = {
+            n: _saved(m, *parts) for n, m in config.members.items() if isinstance(m, SavedMember)
+        }
+        members = {
+            name: saved.get(name) or _trained(name, _seeded(member, config), parts, run)
+            for name, member in config.members.items()
+        }
+        shares = _shares(config, members, parts[1]).astype(np.float32)
+        for label, column in zip(blank.labels, shares.T, strict=True):
+            shown = (f"{name} {share:.2f}" for name, share in zip(members, column, strict=True))
+            log.info("Weights for %s: %s", quoted(label), ", ".join(shown))
+        seen = np.unique(np.concatenate([member.seen for member in members.values()]))
+        return replace(blank, arrays={"shares": shares}, members=members, seen=seen)
+
+
+def _columns(member: Classifier, labels: tuple[str, ...]) -> list[int]:
+    return [member.labels.index(label) for label in labels]
+
+
+def _seeded(member: Config, config: MgelConfig) -> Config:
+    return replace(member, seed=config.seed, split_seed=config.split_seed)
+
+
+def _saved(member: SavedMember, train: Examples, validation: Examples) -> Record:
+    record = kinds.read(os.path.expanduser(member.model))
+    if set(record.labels) != set(train.labels):
+        raise InputError(
+            f"the member {member.model} has the labels {listed(record.labels)},"
+            f" not {listed(train.labels)}"
+        )
+    # A text that the training rows repeat is known to every member alike.
+    if leaked := np.isin(np.setdiff1d(validation.identities, train.identities), record.seen).sum():
+        raise InputError(
+            f"the member {member.model} was trained on {leaked:,} of the validation texts, which"
+            " would flatter its weight; give other rows with --validation"
+        )
+    return record
+
+
+def _trained(name: str, config: Config, parts: tuple[Examples, Examples], run: Run) -> Record:
+    """A member that is finished waits among the ensemble's checkpoints."""
+    blank, own = kinds.blank(config, *parts), run.within(name)
+    if isinstance(config, MgelConfig):
+        raise InputError(f"the member {name} is an ensemble; train it first, and name its folder")
+
+    def learn() -> checkpoints.Arrays:
+        log.info("Training the member %s", name)
+        return dict(kinds.learn(blank, *parts, own).arrays)
+
+    arrays = checkpoints.kept(run.within("checkpoints").within(name).folder, learn)
+    checkpoints.remove(own.checkpoints)
+    return replace(blank, arrays=arrays)
+
+
+def _shares(config: MgelConfig, members: Mapping[str, Record], validation: Examples) -> np.ndarray:
+    """[members, labels]"""
+    names, labels = list(members), validation.labels
+    if not config.ensemble.search:
+        return np.transpose([weighing.paper_weights(names, *config.ensemble.ratios)] * len(labels))
+    models = map(kinds.build, members.values())
+    scores = np.stack([m.predict(validation.texts)[:, _columns(m, labels)] for m in models], axis=1)
+    pairs = zip(scores.transpose(2, 0, 1), validation.targets.T, strict=True)
+    return np.transpose([weighing.search(names, *pair) for pair in pairs])

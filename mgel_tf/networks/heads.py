@@ -1,0 +1,67 @@
+"""What stands on an encoder: labels, or the masked tokens. The encoder's weights come first."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import keras
+from keras import layers, ops
+
+from mgel_tf.networks.enhanced_bert import EPSILON, EnhancedBert, gelu, initializer
+
+
+class LabelHead(keras.Model):
+    """To float32 logits [batch, labels], from the tokens' mean or from the pooled [CLS]."""
+
+    def __init__(self, encoder: EnhancedBert, labels: int, pooling: str) -> None:
+        super().__init__(dtype=encoder.dtype_policy)
+        self.encoder, self.pooling = encoder, pooling
+        self.dropout = layers.Dropout(encoder.dropout.rate, dtype="float32")
+        self.head = layers.Dense(labels, kernel_initializer=initializer(), dtype="float32")
+        self.head.build((None, encoder.hidden))
+        self.built = True
+
+    def call(self, inputs: Mapping[str, Any], training: bool = False) -> Any:
+        outputs = self.encoder(inputs, training=training)
+        pooled = outputs["pooled_output"]
+        if self.pooling == "mean":
+            present = ops.cast(
+                ops.expand_dims(ops.not_equal(inputs["token_ids"], 0), -1), "float32"
+            )
+            total = ops.sum(ops.cast(outputs["sequence_output"], "float32") * present, axis=1)
+            pooled = total / ops.sum(present, axis=1)
+        return self.head(self.dropout(pooled, training=training))
+
+
+class MaskedTokenHead(keras.Model):
+    """To float32 logits [batch, positions, ids], through the encoder's own token embeddings."""
+
+    def __init__(self, encoder: EnhancedBert) -> None:
+        policy = encoder.dtype_policy
+        super().__init__(dtype=policy)
+        self.encoder = encoder
+        self.dense = layers.Dense(
+            encoder.hidden, gelu, kernel_initializer=initializer(), dtype=policy
+        )
+        self.norm = layers.LayerNormalization(epsilon=EPSILON, dtype=policy)
+        self.bias = _Bias(encoder.id_count)
+        for layer in (self.dense, self.norm):
+            layer.build((None, None, encoder.hidden))
+        self.built = True
+
+    def call(self, inputs: Mapping[str, Any], training: bool = False) -> Any:
+        ids = {name: inputs[name] for name in ("token_ids", "word_ids")}
+        sequence = self.encoder(ids, training=training)["sequence_output"]
+        # A product with one-hot rows: unlike a gather, its gradient is fast on a TPU.
+        picks = ops.one_hot(inputs["positions"], ops.shape(sequence)[1], dtype=sequence.dtype)
+        hidden = self.norm(self.dense(ops.matmul(picks, sequence)))
+        table = ops.cast(self.encoder.tokens.embeddings, hidden.dtype)
+        return self.bias(ops.einsum("bph,ih->bpi", hidden, table))
+
+
+class _Bias(layers.Layer):
+    def __init__(self, size: int) -> None:
+        super().__init__(dtype="float32")
+        self.bias = self.add_weight(shape=(size,), initializer="zeros", name="bias")
+
+    def call(self, x: Any) -> Any:
+        return x + self.bias

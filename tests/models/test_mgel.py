@@ -1,0 +1,98 @@
+import json
+
+import numpy as np
+import pytest
+
+import mgel_tf
+from mgel_tf.config import load_config
+from mgel_tf.models import kinds, weighing
+from mgel_tf.models.nblr import Nblr
+from mgel_tf.schemas.mgel import PAPER_MEMBERS
+from tests import toy
+
+TWO = 'kind = "mgel"\n[members]\nwords.extends = "nblr"\nletters.extends = "nblr"\n'
+TWO += "words.ngrams.character_sizes = [0, 0]\nletters.ngrams.word_sizes = [0, 0]\n"
+
+
+@pytest.fixture
+def train(cli, tmp_path):
+    (tmp_path / "two.toml").write_text(TWO)
+    rows = toy.write_csv(tmp_path / "rows.csv")
+    fixed = f"--config={tmp_path}/two.toml", f"--train={rows}", f"--output={tmp_path}/model"
+    return lambda *words: cli("train", *fixed, *words)
+
+
+def test_the_published_ratios_give_equation_1():
+    assert weighing.paper_weights(PAPER_MEMBERS, 0.2, 0.2, 0.9) == pytest.approx(
+        [0.18, 0.18, 0.54, 0.1]
+    )
+
+
+@pytest.mark.parametrize(("names", "count"), [(PAPER_MEMBERS, 66 * 11), ("abc", 66)])
+def test_every_candidate_sums_to_one(names, count):
+    assert weighing.candidates(names).sum(axis=1) == pytest.approx(np.ones(count))
+
+
+def test_the_search_finds_the_mix_that_cancels_noise():
+    random, targets = np.random.RandomState(0), np.float32([0, 1] * 200 + [np.nan])
+    noise = random.randn(401, 3) * 3
+    errors = np.c_[noise, -noise @ [0.18, 0.18, 0.54] / 0.1]
+    found = weighing.search(PAPER_MEMBERS[::-1], (targets[:, None] + errors)[:, ::-1], targets)
+    assert found[::-1] == pytest.approx([0.18, 0.18, 0.54, 0.1])
+
+
+def test_an_override_reaches_one_member():
+    members = load_config("mgel_tiny", {"members.byte.encoder.layers": 3}).members
+    assert (members["byte"].encoder.layers, members["subword"].encoder.layers) == (3, 2)
+    assert (members["byte"].encoder.granularity, members["byte"].encoder.hidden) == ("byte", 64)
+    with pytest.raises(mgel_tf.InputError, match="member 'byte': unknown config key"):
+        load_config("mgel", {"members.byte.encoder.layer": 3})
+
+
+def test_a_saved_member_is_copied_in_with_its_labels_in_any_order(train, tmp_path):
+    texts, labels = toy.corpus(seed=7)
+    saved = mgel_tf.train("nblr", [f"{t} x" for t in texts], dict(reversed(labels.items())))
+    saved.save(tmp_path / "saved")
+    assert "Weights for 'threat'" in train(f"--set=members.words.model={tmp_path}/saved").err
+    (tmp_path / "saved").rename(tmp_path / "gone")
+    members = mgel_tf.load(tmp_path / "model")._outputs(np.array([b"idiot"], object))[
+        "member_scores"
+    ]
+    np.testing.assert_allclose(members[0, 0], saved.predict(["idiot"])[0, ::-1], atol=1e-6)
+
+
+def test_a_member_that_saw_the_validation_rows_or_has_other_labels_is_refused(train, nblr_folder):
+    assert train(f"--set=members.words.model={nblr_folder}").refused("validation texts")
+    assert train("--set=members.words.model=fast").refused("has the labels")
+
+
+def test_a_finished_member_is_not_trained_again(train, monkeypatch):
+    def only_words(config, *rest, real=Nblr._fit):
+        if config.ngrams.word_sizes == (0, 0):
+            raise KeyboardInterrupt
+        return real(config, *rest)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Nblr, "_fit", only_words)
+        assert train().status == 130
+    said = train().err
+    assert "the member letters" in said and "the member words" not in said
+
+
+def test_replacing_an_ensemble_leaves_no_old_member(train, tmp_path):
+    train()
+    train("--overwrite", "--set=members.words.nblr.c=9")
+    assert kinds.read(tmp_path / "model").members["words"].config.nblr.c == 9
+    first, second = (tmp_path / "model" / "members").iterdir()
+    first.rename(tmp_path / "away")
+    second.rename(first)
+    with pytest.raises(mgel_tf.InputError, match="damaged"):
+        mgel_tf.load(tmp_path / "model")
+
+
+def test_an_experiment_gives_each_members_figures(cli, train, tmp_path):
+    flags = f"--configs={tmp_path}/two.toml", f"--corpus={tmp_path}/rows.csv", "--seeds=1"
+    cli("experiment", *flags, "--label_columns=insult", f"--output={tmp_path}/out")
+    lines = json.loads((tmp_path / "out" / "results.json").read_text())["summary"]
+    assert [line["name"] for line in lines] == ["two", "two / words", "two / letters"]
+    assert lines[0]["parameters"] == lines[1]["parameters"] + lines[2]["parameters"]
