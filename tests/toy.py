@@ -48,7 +48,7 @@ def small(config, **training):
 
 
 def small_bert(prefix="", steps=10):
-    sizes = {"layers": 1, "hidden": 32, "intermediate": 32, "max_tokens": 200}
+    sizes = {"layers": 1, "hidden": 64, "intermediate": 32, "max_tokens": 200}
     return {
         **{f"{prefix}encoder.{key}": value for key, value in sizes.items()},
         f"{prefix}pretraining.steps": steps,

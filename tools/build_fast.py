@@ -2,48 +2,25 @@
 
 import argparse
 import logging
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from mgel_tf.config import load_config
-from mgel_tf.data.catalogue import corpora
 from mgel_tf.data.examples import Examples
-from mgel_tf.data.sources import open_source, read_examples
+from mgel_tf.data.sources import read_examples
 from mgel_tf.data.table import ReadOptions
 from mgel_tf.errors import InputError
 from mgel_tf.models import kinds
-from mgel_tf.text import identity
+from tools.reserved import reserved_identities
 
 CORPUS = "jigsaw_toxic_part"
 log = logging.getLogger("build_fast")
 
 
-def reserved_sources() -> Iterator[str]:
-    """The splits that a built-in model is measured on, and so must never see."""
-    for corpus in corpora().values():
-        yield from (f"{corpus.name}:{split}" for split in corpus.splits if split != "train")
-
-
-def reserved_identities(options: ReadOptions) -> np.ndarray:
-    found = []
-    for source in reserved_sources():
-        try:
-            table = open_source(source, options)
-        except InputError as error:
-            if source.startswith(CORPUS):
-                raise
-            log.warning("%s is not at hand, so its texts cannot be kept out: %s", source, error)
-            continue
-        columns = [c for c in (table.text_column, "clean_version") if c in (table.columns or ())]
-        found += [identity(row.cells[column]) for row in table.rows for column in columns]
-    return np.array(found, np.uint64)
-
-
 def training_rows(options: ReadOptions) -> Examples:
     train = read_examples(f"{CORPUS}:train", options)
-    return train.take(~np.isin(train.identities, reserved_identities(options)))
+    return train.take(~np.isin(train.identities, reserved_identities(options, CORPUS)))
 
 
 def main() -> None:

@@ -16,6 +16,7 @@ from mgel_tf.models import encoder_folder
 from mgel_tf.models.fitting import in_order, numbered
 from mgel_tf.models.stock import read_stock
 from mgel_tf.networks import EnhancedBert
+from mgel_tf.networks.local_start import start_local
 from mgel_tf.schemas.bert import EncoderSettings
 from mgel_tf.training.checkpoints import Arrays
 
@@ -41,11 +42,13 @@ class Encoder:
         network.build()
         if weights := in_order("weights", self.arrays):
             network.set_weights(weights)
+        elif "local_start" in self.arrays:
+            start_local(network)
         return network
 
     def trained(self, weights: Sequence[np.ndarray], head: int) -> Arrays:
         """Its arrays with new weights, of which the last `head` are a head's."""
-        kept = {k: v for k, v in self.arrays.items() if not k.startswith(("weights_", "head_"))}
+        kept = {k: v for k, v in self.arrays.items() if k.startswith(("architecture", "tokens_"))}
         return kept | numbered("weights", weights[:-head]) | numbered("head", weights[-head:])
 
 
@@ -88,7 +91,8 @@ def _fresh(settings: EncoderSettings, texts: Sequence[bytes]) -> Arrays:
         "num_layers": settings.layers,
         "id_count": len(BertInputs.of_own(tokenizer).begins_word),
     }
-    return _arrays(settings.granularity, settings.lowercase, sizes, tokenizer.get_state())
+    arrays = _arrays(settings.granularity, settings.lowercase, sizes, tokenizer.get_state())
+    return arrays | ({"local_start": np.array(True)} if settings.local_start else {})
 
 
 def _tokenizer(granularity: str, lowercase: bool, size: int = 1) -> Subwords | Units:

@@ -66,7 +66,7 @@ def _pretrain(
     length = min(config.encoder.max_length, encoder.max_length)
     batches = MaskedBatches(config, encoder.inputs, length, settings.xla or run.strategy == "tpu")
     with strategy.scope(), seeded(config.seed):
-        network = MaskedTokenHead(encoder.network(config.encoder.dropout, settings.precision))
+        network = MaskedTokenHead(encoder.network(settings.dropout, settings.precision))
         if head := in_order("head", encoder.arrays):
             network.set_weights([*network.encoder.get_weights(), *head])
     task = masked_lm_task(network, batches, corpus, held_out)

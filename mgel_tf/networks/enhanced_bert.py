@@ -7,11 +7,11 @@ import keras
 from keras import layers, ops
 
 _SIZES = ("id_count", "num_layers", "heads", "hidden", "intermediate", "max_length")
-EPSILON = 1e-12
+EPSILON, STDDEV = 1e-12, 0.02
 
 
 def initializer() -> keras.Initializer:
-    return keras.initializers.TruncatedNormal(stddev=0.02)
+    return keras.initializers.TruncatedNormal(stddev=STDDEV)
 
 
 def gelu(x: Any) -> Any:

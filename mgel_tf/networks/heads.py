@@ -10,7 +10,7 @@ from mgel_tf.networks.enhanced_bert import EPSILON, EnhancedBert, gelu, initiali
 
 
 class LabelHead(keras.Model):
-    """To float32 logits [batch, labels], from the tokens' mean or from the pooled [CLS]."""
+    """To float32 logits [batch, labels], from the tokens' mean or maximum, or the pooled [CLS]."""
 
     def __init__(self, encoder: EnhancedBert, labels: int, pooling: str) -> None:
         super().__init__(dtype=encoder.dtype_policy)
@@ -22,13 +22,15 @@ class LabelHead(keras.Model):
 
     def call(self, inputs: Mapping[str, Any], training: bool = False) -> Any:
         outputs = self.encoder(inputs, training=training)
-        pooled = outputs["pooled_output"]
+        present = ops.expand_dims(ops.not_equal(inputs["token_ids"], 0), -1)
+        tokens = ops.cast(outputs["sequence_output"], "float32")
         if self.pooling == "mean":
-            present = ops.cast(
-                ops.expand_dims(ops.not_equal(inputs["token_ids"], 0), -1), "float32"
-            )
-            total = ops.sum(ops.cast(outputs["sequence_output"], "float32") * present, axis=1)
-            pooled = total / ops.sum(present, axis=1)
+            shares = ops.cast(present, "float32")
+            pooled = ops.sum(tokens * shares, axis=1) / ops.sum(shares, axis=1)
+        elif self.pooling == "max":
+            pooled = ops.max(ops.where(present, tokens, -1e9), axis=1)
+        else:
+            pooled = outputs["pooled_output"]
         return self.head(self.dropout(pooled, training=training))
 
 
@@ -46,6 +48,9 @@ class MaskedTokenHead(keras.Model):
         self.bias = _Bias(encoder.id_count)
         for layer in (self.dense, self.norm):
             layer.build((None, None, encoder.hidden))
+        # Long embeddings would make the first guesses sure and wrong.
+        length = ops.mean(ops.norm(encoder.tokens.embeddings, axis=1))
+        self.norm.gamma.assign(self.norm.gamma / ops.maximum(length, 1))
         self.built = True
 
     def call(self, inputs: Mapping[str, Any], training: bool = False) -> Any:

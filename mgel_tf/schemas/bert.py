@@ -31,8 +31,9 @@ class EncoderSettings:
     hidden: Width = 128
     intermediate: Annotated[int, Between(1, 1 << 14)] = 512
     word_positions: bool = True
+    local_start: bool = True
     dropout: Rate = 0.1
-    pooling: Literal["mean", "cls"] = "mean"
+    pooling: Literal["mean", "max", "cls"] = "mean"
 
     def __post_init__(self) -> None:
         if self.hidden % self.heads:
@@ -45,6 +46,7 @@ class PretrainingSettings(OptimizerSettings):
     validate_every: Count = 500
     masking: Literal["bigram", "word", "token"] = "bigram"
     mask_rate: Annotated[float, Between(0.01, 0.5)] = 0.15
+    dropout: Rate = 0.0
     sample: Count = 200_000
 
 

@@ -4,6 +4,7 @@ import mgel_tf
 from mgel_tf.data.sources import read_examples
 from mgel_tf.models import kinds
 from tools import build_fast
+from tools.reserved import reserved_identities
 
 LABELS = ("toxicity", "severe_toxicity", "identity_attack", "insult", "profanity", "threat")
 
@@ -27,6 +28,6 @@ def test_tells_plain_cases_apart():
 
 
 def test_saw_no_validation_test_or_audit_text(corpora):
-    reserved = build_fast.reserved_identities(corpora)
+    reserved = reserved_identities(corpora, build_fast.CORPUS)
     assert np.isin(read_examples("jigsaw_toxic_part:train", corpora).identities, reserved).any()
     assert not np.isin(kinds.read("fast").seen, reserved).any()

@@ -1,0 +1,47 @@
+"""Writes corpora's training texts as shards for `pretrain`, less every text that is measured on.
+
+tools/python -m tools.pretraining_text --output=DIR CORPUS ...
+"""
+
+import argparse
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from mgel_tf import atomic
+from mgel_tf.data.sources import open_source
+from mgel_tf.data.table import ReadOptions
+from mgel_tf.errors import InputError
+from mgel_tf.text import identity
+from tools.reserved import reserved_identities
+
+
+def write_shards(names: Sequence[str], options: ReadOptions, output: Path) -> None:
+    """One shard for each corpus. A text that an earlier row has is left out."""
+    taken = set(reserved_identities(options, required=names[0]).tolist())
+    output.mkdir(parents=True, exist_ok=True)
+    for name in names:
+        table, before = open_source(f"{name}:train", options), len(taken)
+        with atomic.replacing_text(output / f"{name}.txt") as stream:
+            for text in (table.text(row) for row in table.rows):
+                if (key := identity(text)) not in taken:
+                    taken.add(key)
+                    print(*text.decode(errors="replace").split(), file=stream)
+        logging.info("%s: %d texts", name, len(taken) - before)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", nargs="+", metavar="CORPUS")
+    parser.add_argument("--data_dir")
+    parser.add_argument("--output", type=Path, required=True)
+    arguments = parser.parse_args()
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    try:
+        write_shards(arguments.corpora, ReadOptions(data_dir=arguments.data_dir), arguments.output)
+    except InputError as error:
+        parser.exit(2, f"error: {error}\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,35 @@
+"""The texts that models are measured on, and so must never be trained on."""
+
+import logging
+from collections.abc import Iterator
+
+import numpy as np
+
+from mgel_tf.data.catalogue import corpora
+from mgel_tf.data.sources import open_source
+from mgel_tf.data.table import ReadOptions
+from mgel_tf.errors import InputError
+from mgel_tf.text import identity
+
+log = logging.getLogger("reserved")
+
+
+def reserved_sources() -> Iterator[str]:
+    for corpus in corpora().values():
+        yield from (f"{corpus.name}:{split}" for split in corpus.splits if split != "train")
+
+
+def reserved_identities(options: ReadOptions, required: str) -> np.ndarray:
+    """Of every validation, test and audit row at hand. The corpus `required` must be."""
+    found = []
+    for source in reserved_sources():
+        try:
+            table = open_source(source, options)
+        except InputError as error:
+            if source.startswith(required):
+                raise
+            log.warning("%s is not at hand, so its texts cannot be kept out: %s", source, error)
+            continue
+        columns = [c for c in (table.text_column, "clean_version") if c in (table.columns or ())]
+        found += [identity(row.cells[column]) for row in table.rows for column in columns]
+    return np.array(found, np.uint64)
