@@ -2,11 +2,13 @@
 
 import csv
 import random
+from pathlib import Path
 
 PLAIN = [
     *("the", "a", "we", "you", "this", "is", "are", "page", "edit", "river", "music", "today"),
     *("garden", "thanks", "good", "source", "read", "café", "train", "window", "story", "🙂"),
 ]
+FIXTURES = Path(__file__).parent / "fixtures"
 INSULTS = ("idiot", "moron", "loser", "stupid")
 THREATS = ("punch", "strangle")
 NETWORKS = [f"{n}_{g}" for n in ("cnn", "bilstm") for g in ("word", "subword", "character", "byte")]

@@ -1,6 +1,7 @@
 """A fine-tuned BERT: stock, or enhanced and pretrained."""
 
 import functools
+import logging
 from typing import Any
 
 import tensorflow as tf
@@ -19,6 +20,8 @@ from mgel_tf.training import checkpoints
 from mgel_tf.training.checkpoints import Arrays
 from mgel_tf.training.run import Run
 from mgel_tf.training.strategy import make_strategy
+
+log = logging.getLogger(__name__)
 
 _HEAD_WEIGHTS = 2
 
@@ -45,6 +48,12 @@ class Bert(Classifier):
         )
         checkpoints.remove(pretraining.checkpoints)
         length = min(config.encoder.max_length, encoder.max_length)
+        if config.encoder.granularity != "subword" and config.windows.size > encoder.max_length:
+            log.warning(
+                "The encoder sees %d tokens of a window, so it may miss a long text's abuse;"
+                " lower 'windows.size'",
+                encoder.max_length,
+            )
 
         def make() -> Trainee:
             with seeded(config.seed):

@@ -56,3 +56,4 @@ class TrainingSettings(OptimizerSettings):
     patience: Count = 3
     monitor: Literal["loss", "roc_auc"] = "loss"
     class_weight: Literal["none", "balanced"] = "none"
+    word_dropout: Annotated[float, Between(0, 0.5)] = 0.0

@@ -37,7 +37,7 @@ def supervised_task(
     return Task(
         network,
         loss=lambda batch: cross_entropy(network(batch[0], training=True), batch[1], weights),
-        batches=lambda feed: labelled_batches(train, encode, feed.size, seed, feed.used),
+        batches=lambda feed: labelled_batches(train, encode, feed, seed, settings.word_dropout),
         validate=validate,
         steps=settings.epochs * epoch,
         steps_per_round=epoch,

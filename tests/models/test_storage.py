@@ -1,15 +1,14 @@
 import json
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import mgel_tf
 from mgel_tf import InputError, atomic
-from mgel_tf.models import kinds, storage
-
-FIXTURES = Path(__file__).parents[1] / "fixtures"
+from mgel_tf.models import encoder_folder, kinds, storage
+from mgel_tf.models.encoders import Encoder
+from tests.toy import FIXTURES
 
 
 @pytest.fixture
@@ -35,6 +34,15 @@ def test_a_model_of_any_release_scores_as_it_did(saved):
     expected = json.loads((saved / "scores.json").read_text("utf-8"))
     scores = mgel_tf.load(saved).predict(list(expected))
     np.testing.assert_allclose(scores, list(expected.values()), atol=1e-5)
+
+
+@pytest.mark.parametrize("version", range(1, encoder_folder.FORMAT_VERSION + 1))
+def test_an_encoder_of_any_release_gives_the_vectors_that_it_did(version):
+    saved = FIXTURES / f"encoder_{version}"
+    expected = json.loads((saved / "vectors.json").read_text("utf-8"))
+    encoder = Encoder(encoder_folder.read(str(saved)))
+    outputs = encoder.network()(encoder.inputs(np.array(list(expected), object), 32))
+    np.testing.assert_allclose(outputs["sequence_output"][:, 1], list(expected.values()), atol=1e-4)
 
 
 def test_replaces_a_model_only_when_told(folder):

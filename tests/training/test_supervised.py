@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from mgel_tf.data.batches import labelled_batches
+from mgel_tf.data.batches import Feed, drop_words, labelled_batches
 from mgel_tf.data.examples import Examples
 from mgel_tf.training.supervised import class_weights, cross_entropy
 
@@ -26,7 +26,7 @@ def test_the_loss_weighs_classes_and_ignores_unknown_rows():
 
 def lengths(count, seed=0, skip=0):
     examples = Examples.of(["x" * n for n in range(256)], [n % 2 for n in range(256)])
-    batches = labelled_batches(examples, tf.strings.length, 4, seed, skip).take(count)
+    batches = labelled_batches(examples, tf.strings.length, Feed(4, skip), seed).take(count)
     pairs = list(batches.as_numpy_iterator())
     assert all((found % 2 == targets[:, 0]).all() for found, targets in pairs)
     return [found.tolist() for found, _ in pairs]
@@ -41,3 +41,21 @@ def test_batches_hold_texts_of_like_length_and_every_row_in_turn():
 
 def test_a_seed_fixes_the_stream_and_skipping_joins_it():
     assert lengths(100)[70:] == lengths(30, skip=70) != lengths(30, seed=1, skip=70)
+
+
+def test_word_dropout_keeps_the_order_and_spares_short_texts():
+    texts = tf.constant([" ".join(map(str, range(2000))), "", "没有空格的句子", "a b c"])
+    long, *short = drop_words(texts, 0.4, [0, 0]).numpy()
+    left = list(map(int, long.split()))
+    assert left == sorted(set(left)) and len(left) == pytest.approx(1200, abs=80)
+    assert short == list(texts.numpy()[1:])
+
+
+def test_word_dropout_is_drawn_afresh_for_each_batch_and_resumes_alike():
+    examples = Examples.of(["a b c d e f g h i j k l"] * 2, [0, 1])
+
+    def texts(used):
+        batches = labelled_batches(examples, tf.identity, Feed(2, used), 0, 0.3).take(3 - used)
+        return [tuple(batch) for batch, _ in batches.as_numpy_iterator()]
+
+    assert len(set(texts(0))) == 3 and texts(0)[1:] == texts(1)

@@ -1,0 +1,40 @@
+from mgel_tf.config import load_config
+from mgel_tf.data.sources import open_source
+from mgel_tf.text import identity
+from tests import toy
+from tools import disguises, pretraining_text, tables
+
+
+def test_pretraining_text_has_no_row_that_is_measured_on(corpora, tmp_path):
+    """AbusEval and OLID share their tweets, and Twitter's parts share some texts."""
+    pretraining_text.write_shards(["waseem_twitter", "olid"], corpora, tmp_path)
+    lines = [line for path in tmp_path.iterdir() for line in path.read_bytes().splitlines()]
+    written = set(map(identity, lines))
+    assert len(written) == len(lines) > 19_000
+    for source in ("waseem_twitter:validation", "waseem_twitter:test", "abuseval:validation"):
+        table = open_source(source, corpora)
+        assert written.isdisjoint(identity(table.text(row)) for row in table.rows)
+
+
+def test_an_ensembles_rows_are_the_members_that_its_config_names():
+    for row, members in tables.ENSEMBLES.items():
+        named = {name: load_config(f"twitter_{own}") for name, own in members.items()}
+        assert load_config(f"twitter_{row}").members == named
+
+
+def test_disguises_spare_mentions_links_and_short_words():
+    text = "@someone http://example.org/page you idiot"
+    found = {
+        name: set(disguises.disguised([text] * 9, spell)) - {text}
+        for name, spell in disguises.SPELLINGS.items()
+    }
+    ends = ("i d i o t", "1d10t", "id*ot", "iiiidiot")
+    assert list(found.values()) == [{text.replace("idiot", end)} for end in ends]
+
+
+def test_disguises_are_reported_member_by_member(tmp_path):
+    model = toy.FIXTURES / "format_1" / "mgel"
+    header, *rows = disguises.report(str(model), str(toy.write_csv(tmp_path / "rows.csv")))
+    assert header == ("ROC AUC", "byte", "character", "subword", "nblr", "whole")
+    by_nblr = {row[0]: row[4] for row in rows}
+    assert float(by_nblr["s p a c e d"]) < float(by_nblr["as written"])

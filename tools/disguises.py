@@ -1,0 +1,90 @@
+"""MGEL's Table 4: how each member of an ensemble copes with disguised spellings and with emoji.
+
+tools/python -m tools.disguises --model=DIR [--input=waseem_twitter:validation]
+"""
+
+import argparse
+import random
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from mgel_tf.data.sources import read_examples
+from mgel_tf.data.table import ReadOptions
+from mgel_tf.errors import InputError
+from mgel_tf.evaluation.metrics import Ranking
+from mgel_tf.models import kinds
+from mgel_tf.plain import figure
+
+_WORD = re.compile(r"(?<![^\s\"(#])[A-Za-z]{4,}\b(?!:/)")  # not a mention or a link
+_EMOJI = re.compile("[\U0001f300-\U0001faff]")
+SPELLINGS: dict[str, Callable[[str], str]] = {
+    "s p a c e d": " ".join,
+    "l33t": lambda word: word.translate(str.maketrans("aeio", "4310")),
+    "st*rred": lambda word: word[0] + re.sub("[aeiou]", "*", word[1:], count=1),
+    "streeeetched": lambda word: re.sub("[aeiou]", lambda vowel: vowel[0] * 4, word, count=1),
+}
+CASES = (
+    "women are stupid and cannot drive",
+    "w o m e n are s t u p i d and cannot drive",
+    "w0men are stup1d and cannot drive",
+    "wooomen are stuuupid and cannot drive",
+    "👩 are stupid and cannot 🚗",
+    "the weather is lovely today 🌞",
+)
+
+
+def disguised(texts: Sequence[str], spell: Callable[[str], str]) -> list[str]:
+    """Half of the words of four letters or more, in abusive and harmless texts alike."""
+    draw = random.Random(0)
+    return [_WORD.sub(lambda w: spell(w[0]) if draw.random() < 0.5 else w[0], t) for t in texts]
+
+
+def trials(texts: list[str], targets: np.ndarray) -> Iterator[tuple[str, list[str], np.ndarray]]:
+    yield "as written", texts, targets
+    for name, spell in SPELLINGS.items():
+        yield name, disguised(texts, spell), targets
+    rows = [row for row, text in enumerate(texts) if _EMOJI.search(text)]
+    yield f"the {len(rows)} with emoji", [texts[row] for row in rows], targets[rows]
+    swapped = [_EMOJI.sub(lambda emoji: chr(ord(emoji[0]) ^ 1), texts[row]) for row in rows]
+    yield "those, with each emoji's neighbour", swapped, targets[rows]
+
+
+def report(folder: str, source: str) -> Iterator[Sequence[str]]:
+    """The cells of two tables, for the model's first label."""
+    record = kinds.read(folder)
+    models = {name: kinds.build(own) for name, own in {**record.members, "whole": record}.items()}
+    examples = read_examples(source, ReadOptions(), record.labels).with_labels(record.labels)
+    examples = examples.take(examples.targets[:, 0] >= 0)
+
+    def scores(texts: Sequence[str]) -> list[np.ndarray]:
+        return [m.predict(texts)[:, m.labels.index(record.labels[0])] for m in models.values()]
+
+    yield "ROC AUC", *models
+    written = [text.decode(errors="replace") for text in examples.texts]
+    for name, texts, targets in trials(written, examples.targets[:, 0]):
+        if len(set(targets)) == 2:
+            yield (
+                name,
+                *(figure(Ranking(targets, s).metrics(0.5)["roc_auc"]) for s in scores(texts)),
+            )
+    yield "Score", *models
+    for case, own in zip(CASES, np.transpose(scores(CASES)), strict=True):
+        yield case, *(figure(score, 2) for score in own)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", required=True)
+    parser.add_argument("--input", default="waseem_twitter:validation")
+    arguments = parser.parse_args()
+    try:
+        for name, *cells in report(arguments.model, arguments.input):
+            print(name.ljust(44), *(cell.rjust(10) for cell in cells), flush=True)
+    except InputError as error:
+        parser.exit(2, f"error: {error}\n")
+
+
+if __name__ == "__main__":
+    main()

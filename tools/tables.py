@@ -1,0 +1,76 @@
+"""Reproduces the Twitter rows of MGEL's Tables 3 and 5. Run again, it skips what is finished.
+
+tools/python -m tools.tables --output=DIR [--measure_on=validation] [ROW ...]
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from mgel_tf.schemas.bert import ENCODER_METADATA
+
+TWEETS = ("waseem_twitter", "olid", "hateval", "hatexplain", "edos")
+# Each row is the config twitter_ROW. These are pretrained first, on these corpora's training text:
+PRETRAINED = {
+    "enhanced_warm": TWEETS[:1],
+    **{f"enhanced_{unit}": TWEETS for unit in ("subword", "character", "byte")},
+}
+_SHARED = {"byte": "enhanced_byte", "character": "enhanced_character", "nblr": "nblr"}
+ENSEMBLES = {
+    "mgel": _SHARED | {"subword": "enhanced_warm"},
+    "mgel_scratch": _SHARED | {"subword": "enhanced_subword"},
+}
+ROWS = ("nblr", "bert", *PRETRAINED, *ENSEMBLES)
+
+
+@dataclass(frozen=True)
+class Tables:
+    output: Path
+    split: str
+
+    def measure(self, row: str) -> Path:
+        """Trains and measures a row, and returns its model's folder."""
+        members = ENSEMBLES.get(row, {}).items()
+        flags = [f"--set=members.{name}.model={self.measure(own)}" for name, own in members]
+        if row in PRETRAINED:
+            flags.append(f"--set=encoder.start={self._encoder(row)}")
+        folder = self.output / row
+        flags += [f"--configs=twitter_{row}", f"--output={folder}", f"--measure_on={self.split}"]
+        _run("mgel_tf", "experiment", "--seeds=1", *flags)
+        runs = json.loads((folder / "results.json").read_text("utf-8"))["runs"]
+        return folder / runs[f"twitter_{row}"][0]["model"]
+
+    def _encoder(self, row: str) -> Path:
+        folder, text = self.output / row / "encoder", self.output / "text"
+        if not all((text / f"{name}.txt").exists() for name in TWEETS):
+            _run("tools.pretraining_text", f"--output={text}", *TWEETS)
+        if not (folder / ENCODER_METADATA).exists():
+            shards = [f"--train={text / name}.txt" for name in PRETRAINED[row]]
+            _run("mgel_tf", "pretrain", f"--config=twitter_{row}", f"--output={folder}", *shards)
+        return folder
+
+
+def _run(module: str, *arguments: str) -> None:
+    command = [sys.executable, "-m", module, *arguments]
+    if status := subprocess.run(command, stdout=subprocess.DEVNULL).returncode:
+        sys.exit(status)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"of {', '.join(ROWS)}; else all")
+    parser.add_argument("--output", type=Path, required=True)
+    parser.add_argument("--measure_on", choices=("validation", "test"), default="test")
+    arguments = parser.parse_args()
+    for row in set(arguments.rows) - set(ROWS):
+        parser.error(f"no row {row!r}; choose from {', '.join(ROWS)}")
+    for row in arguments.rows or ROWS:
+        Tables(arguments.output.resolve(), arguments.measure_on).measure(row)
+        print((arguments.output / row / "results.md").read_text("utf-8"), flush=True)
+
+
+if __name__ == "__main__":
+    main()
