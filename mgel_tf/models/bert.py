@@ -14,6 +14,7 @@ from mgel_tf.models.encoders import Encoder, is_pretrained, starting_arrays
 from mgel_tf.models.fitting import Trainee, fine_tune, in_order, seeded
 from mgel_tf.models.pretraining import pretrain_on
 from mgel_tf.models.storage import Record
+from mgel_tf.networks import EnhancedBert
 from mgel_tf.networks.heads import LabelHead
 from mgel_tf.schemas.bert import BertConfig
 from mgel_tf.training import checkpoints
@@ -23,8 +24,6 @@ from mgel_tf.training.strategy import make_strategy
 
 log = logging.getLogger(__name__)
 
-_HEAD_WEIGHTS = 2
-
 
 class Bert(Classifier):
     def __init__(self, record: Record) -> None:
@@ -32,9 +31,10 @@ class Bert(Classifier):
         assert isinstance(record.config, BertConfig)
         self._encoder = Encoder(record.arrays)
         with seeded(0):
-            encoder = self._encoder.network()
-            self._network = LabelHead(encoder, len(self.labels), record.config.encoder.pooling)
-        self._network.head.set_weights(in_order("head", record.arrays))
+            self._network = _headed(self._encoder.network(), record.config, len(self.labels))
+        head = in_order("head", record.arrays)
+        for variable, weight in zip(self._network.own_weights, head, strict=True):
+            variable.assign(weight)
 
     @classmethod
     def _fit(
@@ -58,20 +58,25 @@ class Bert(Classifier):
         def make() -> Trainee:
             with seeded(config.seed):
                 inner = encoder.network(config.encoder.dropout, config.training.precision)
-                network = LabelHead(inner, len(train.labels), config.encoder.pooling)
+                network = _headed(inner, config, len(train.labels))
             return Trainee(
                 network,
                 lambda static, texts: encoder.inputs(texts, length, static),
                 functools.partial(_logits, encoder, network),
             )
 
-        return encoder.trained(fine_tune(make, config, parts, run), _HEAD_WEIGHTS)
+        head_weights = 4 if config.encoder.detectors else 2
+        return encoder.trained(fine_tune(make, config, parts, run), head_weights)
 
     def _score_windows(self, windows: tf.Tensor) -> tf.Tensor:
         return tf.sigmoid(_logits(self._encoder, self._network, windows))
 
     def _resources(self) -> list[Any]:
         return [*self._encoder.inputs.tables, *(weight.value for weight in self._network.weights)]
+
+
+def _headed(encoder: EnhancedBert, config: BertConfig, labels: int) -> LabelHead:
+    return LabelHead(encoder, labels, config.encoder.pooling, config.encoder.detectors)
 
 
 def _start(config: BertConfig, train: Examples, run: Run) -> Arrays:

@@ -8,29 +8,48 @@ from keras import layers, ops
 
 from mgel_tf.networks.enhanced_bert import EPSILON, EnhancedBert, gelu, initializer
 
+_DETECTOR_DROPOUT = 0.2
+
 
 class LabelHead(keras.Model):
-    """To float32 logits [batch, labels], from the tokens' mean or maximum, or the pooled [CLS]."""
+    """To float32 logits [batch, labels], from the tokens' mean or maximum, or the pooled [CLS].
 
-    def __init__(self, encoder: EnhancedBert, labels: int, pooling: str) -> None:
+    With `detectors`, each token first meets that many rectified units, like a CNN's filters. A
+    narrow encoder's own numbers are too crowded for one word to stand out in their maximum.
+    """
+
+    def __init__(
+        self, encoder: EnhancedBert, labels: int, pooling: str, detectors: int = 0
+    ) -> None:
         super().__init__(dtype=encoder.dtype_policy)
         self.encoder, self.pooling = encoder, pooling
-        self.dropout = layers.Dropout(encoder.dropout.rate, dtype="float32")
+        rate = _DETECTOR_DROPOUT if detectors else encoder.dropout.rate
+        self.dropout = layers.Dropout(rate, dtype="float32")
+        self.detect = (
+            layers.Dense(detectors, "relu", dtype="float32")
+            if detectors
+            else layers.Activation("linear", dtype="float32")
+        )
         self.head = layers.Dense(labels, kernel_initializer=initializer(), dtype="float32")
-        self.head.build((None, encoder.hidden))
+        self.detect.build((None, None, encoder.hidden))
+        self.head.build((None, detectors or encoder.hidden))
         self.built = True
+
+    @property
+    def own_weights(self) -> list[keras.Variable]:
+        return [*self.detect.weights, *self.head.weights]
 
     def call(self, inputs: Mapping[str, Any], training: bool = False) -> Any:
         outputs = self.encoder(inputs, training=training)
         present = ops.expand_dims(ops.not_equal(inputs["token_ids"], 0), -1)
-        tokens = ops.cast(outputs["sequence_output"], "float32")
-        if self.pooling == "mean":
-            shares = ops.cast(present, "float32")
+        shares = ops.cast(present, "float32")
+        if self.pooling == "cls":
+            pooled = self.detect(outputs["pooled_output"])
+        elif self.pooling == "mean":
+            tokens = self.detect(outputs["sequence_output"])
             pooled = ops.sum(tokens * shares, axis=1) / ops.sum(shares, axis=1)
-        elif self.pooling == "max":
-            pooled = ops.max(ops.where(present, tokens, -1e9), axis=1)
         else:
-            pooled = outputs["pooled_output"]
+            pooled = ops.max(self.detect(outputs["sequence_output"]) + (shares - 1) * 1e9, axis=1)
         return self.head(self.dropout(pooled, training=training))
 
 

@@ -34,6 +34,7 @@ class EncoderSettings:
     local_start: bool = True
     dropout: Rate = 0.1
     pooling: Literal["mean", "max", "cls"] = "mean"
+    detectors: Annotated[int, Between(0, 4096)] = 0
 
     def __post_init__(self) -> None:
         if self.hidden % self.heads:
