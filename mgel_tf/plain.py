@@ -24,6 +24,10 @@ def figure(value: float | None, digits: int = 4) -> str:
     return "n/a" if value is None or math.isnan(value) else f"{value:.{digits}f}"
 
 
+def signed(value: float) -> str:
+    return "n/a" if math.isnan(value) else f"{value:+.4f}"
+
+
 def aligned(rows: Sequence[Sequence[object]], left: int = 1) -> str:
     """A table whose first `left` columns are set to the left, and the others to the right."""
     cells = [[one_line(str(cell)) for cell in row] for row in rows]

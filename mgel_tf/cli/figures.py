@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 
+from mgel_tf.evaluation.comparison import Comparison, in_words
 from mgel_tf.evaluation.metrics import NAMES
 from mgel_tf.evaluation.scored import Scored
-from mgel_tf.plain import aligned, figure, one_line
+from mgel_tf.plain import aligned, figure, one_line, signed
 
 _BRIEF = ("roc_auc", "pr_auc", "mcc", "f1", "precision", "recall")
 
@@ -32,3 +33,13 @@ def full(label: str, scored: Scored) -> str:
         f"{one_line(label)}: {summary['rows']:,} rows, {summary['positives']:,} abusive,"
         f" threshold {scored.threshold:g}\n{aligned(rows)}"
     )
+
+
+def against(title: str, comparison: Comparison, count: int) -> str:
+    """Every metric of two models, with the paired interval of their difference."""
+    rows = [["metric", "model", "other", "difference", "95% interval", ""]]
+    for key, entry in comparison.items():
+        both = figure(entry["model"]), figure(entry["against"]), signed(entry["difference"])
+        span = " to ".join(map(signed, entry["interval"]))
+        rows.append([NAMES[key], *both, span, entry["verdict"]])
+    return "\n".join([one_line(title), aligned(rows), *in_words(comparison, count)])

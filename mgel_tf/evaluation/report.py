@@ -7,22 +7,36 @@ from typing import Any
 import jinja2
 import numpy as np
 
+from mgel_tf.evaluation.comparison import Comparison, in_words
 from mgel_tf.evaluation.metrics import NAMES, RESAMPLES
 from mgel_tf.evaluation.scored import Scored
-from mgel_tf.plain import figure, one_line
+from mgel_tf.plain import figure, one_line, signed
 
 _THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 _WORST = 15
 _SHOWN_CHARACTERS = 600
 
 
-def render(model: str, source: str, results: Mapping[str, Scored], notes: Sequence[str]) -> str:
+def render(
+    model: str,
+    source: str,
+    results: Mapping[str, Scored],
+    notes: Sequence[str],
+    against: str | None = None,
+    compared: Mapping[str, Comparison] | None = None,
+) -> str:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    environment.filters.update(figure=figure, thousands="{:,}".format)
+    environment.filters.update(figure=figure, signed=signed, thousands="{:,}".format)
+    environment.globals.update(names=NAMES, resamples=RESAMPLES, in_words=in_words)
     template = environment.from_string(Path(__file__).with_suffix(".html").read_text("utf-8"))
     sections = {label: _section(scored) for label, scored in results.items()}
     return template.render(
-        model=model, source=source, sections=sections, notes=notes, names=NAMES, resamples=RESAMPLES
+        model=model,
+        source=source,
+        sections=sections,
+        notes=notes,
+        against=against,
+        compared=compared or {},
     )
 
 
