@@ -80,7 +80,9 @@ def _checked(hint: Any, value: Any, key: str) -> Any:
         return _within(arguments[1], _checked(arguments[0], value, key), key)
     if origin is Mapping:
         _require(isinstance(value, Mapping), key, "a section", value)
-        return value
+        if arguments[1] is Any:
+            return value
+        return {name: _checked(arguments[1], own, f"{key}.{name}") for name, own in value.items()}
     if origin is tuple:
         return _sequence(arguments, value, key)
     if origin is Literal:

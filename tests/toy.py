@@ -70,3 +70,18 @@ def write_csv(path, count=300, seed=0):
             [("text", *labels), *zip(texts, *labels.values(), strict=True)]
         )
     return path
+
+
+def small_tasks(folder, stock_bert):
+    """Overrides for a task ensemble of two encoders."""
+    related = write_csv(folder / "related.csv", 400, seed=3)
+    return {
+        "encoder.start": stock_bert,
+        "tasks.abuse.test": "",
+        "tasks.hate.train": "",
+        "tasks.offence.train": related,
+        "tasks.offence.validation": "",
+        "tasks.offence.label_columns": "threat",
+        "training.learning_rate": 0.01,
+        "joint.learning_rate": 0.005,
+    }

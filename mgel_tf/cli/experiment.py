@@ -23,6 +23,7 @@ from mgel_tf.experiments.rows import Published, Row, load_rows
 from mgel_tf.experiments.runner import Result, run_once
 from mgel_tf.experiments.summary import Line, markdown, summarize
 from mgel_tf.plain import to_json
+from mgel_tf.training.run import Run
 
 log = logging.getLogger(__name__)
 
@@ -48,12 +49,13 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     parts_of = _reader(values)
     for row in rows:  # a missing corpus is found now, not hours later
         parts_of(row.setting.corpus, row.config.split_seed)
+    where = Run(values.strategy, data_dir=values.data_dir)
     lines: list[Line] = []
     results: dict[str, list[Result]] = {row.name: [] for row in rows}
     for row in rows:
         for config in row.configs(values.seeds, values.split_seeds):
             parts = parts_of(row.setting.corpus, config.split_seed)
-            result = run_once(row.name, config, parts, values.measure_on, output, values.strategy)
+            result = run_once(row.name, config, parts, values.measure_on, output, where)
             results[row.name].append(result)
         lines += summarize(row.name, row.setting, results[row.name])
     _write(lines, results, values.measure_on, output)

@@ -47,7 +47,8 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     storage.require_vacant(Path(values.output), values.overwrite)
     train, validation = _read(values, config.split_seed)
     log.info("Training %s on %s rows", config.kind, f"{len(train):,}")
-    run = Run(values.strategy, values.work_dir or f"{os.path.abspath(values.output)}.training")
+    work = values.work_dir or f"{os.path.abspath(values.output)}.training"
+    run = Run(values.strategy, work, data_dir=values.data_dir)
     model = kinds.fit_and_save(
         config, train, validation, run, Path(values.output), values.overwrite
     )

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from mgel_tf import settings
 from mgel_tf.config import config_groups, load_config, read_values
@@ -16,18 +16,26 @@ from mgel_tf.schemas.common import Config
 
 @dataclass(frozen=True)
 class Published:
-    """The paper's four metrics."""
+    """MGEL's four metrics, and the thesis's seven."""
 
     roc_auc: float = math.nan
     pr_auc: float = math.nan
     mcc: float = math.nan
     f1: float = math.nan
+    macro_f1: float = math.nan
+    macro_precision: float = math.nan
+    macro_recall: float = math.nan
+    weighted_f1: float = math.nan
+    weighted_precision: float = math.nan
+    weighted_recall: float = math.nan
+    accuracy: float = math.nan
 
 
 @dataclass(frozen=True)
 class Setting:
     corpus: str = "waseem_twitter"
     note: str = ""  # where the run departs from the paper
+    tables: Literal["mgel", "thesis"] = "mgel"
     published: Published = Published()
 
 

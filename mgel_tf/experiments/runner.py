@@ -5,13 +5,14 @@ import json
 import logging
 import platform
 import time
+from collections.abc import Mapping
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
 from mgel_tf import atomic
 from mgel_tf.data.examples import Examples
-from mgel_tf.evaluation.scored import score_examples
+from mgel_tf.evaluation.scored import Scored, score_examples
 from mgel_tf.experiments.parts import Parts
 from mgel_tf.models import kinds, storage
 from mgel_tf.plain import to_json
@@ -26,18 +27,20 @@ _PACKAGES |= {"gensim", "sentencepiece"}
 
 
 def run_once(
-    name: str, config: Config, parts: Parts, split: str, output: Path, strategy: str
+    name: str, config: Config, parts: Parts, split: str, output: Path, where: Run
 ) -> Result:
     """`split` names the part to measure on. A run's folder is named by its config and data."""
     data = kinds.data_facts(config, train=parts.train, validation=parts.validation)
-    digest = fingerprint(dataclasses.asdict(config), data)
+    if config.kind == "task_ensemble":  # which keeps these texts out of the corpora that it reads
+        where = dataclasses.replace(where, test=frozenset(parts.test.identities.tolist()))
+    digest = fingerprint(dataclasses.asdict(config), data, *sorted(where.test))
     folder = output / "runs" / f"{name}-seed{config.seed}-split{config.split_seed}-{digest}"
     measured, path = getattr(parts, split), folder / f"{split}.json"
     data |= kinds.data_facts(config, **{split: measured})
     if (result := _read(path)) and result.get("data") == data:
         log.info("%s is finished", folder.name)
         return result
-    training = _read(folder / "training.json") or _train(config, parts, folder, strategy)
+    training = _read(folder / "training.json") or _train(config, parts, folder, where)
     facts = {
         "config": dataclasses.asdict(config),
         "data": data,
@@ -46,27 +49,34 @@ def run_once(
     return _write(path, {**facts, **training, **_measure(storage.read(folder / "model"), measured)})
 
 
-def _train(config: Config, parts: Parts, folder: Path, strategy: str) -> Result:
+def _train(config: Config, parts: Parts, folder: Path, where: Run) -> Result:
     log.info("Training %s", folder.name)
-    start, run = time.monotonic(), Run(strategy, str(folder / "training"))
+    start, run = time.monotonic(), dataclasses.replace(where, folder=str(folder / "training"))
     kinds.fit_and_save(config, parts.train, parts.validation, run, folder / "model", overwrite=True)
-    facts = {"seconds": round(time.monotonic() - start, 1), "strategy": strategy}
+    facts = {"seconds": round(time.monotonic() - start, 1), "strategy": run.strategy}
     return _write(folder / "training.json", {**facts, "versions": _versions()})
 
 
 def _measure(record: storage.Record, examples: Examples) -> Result:
-    predict = kinds.build(record).predict
-
-    def metrics(rows: Examples) -> dict[str, dict[str, float]]:
-        # The papers' threshold, whatever the model's.
-        scored = score_examples(predict, dict.fromkeys(record.labels, 0.5), rows) if rows else {}
-        return {k: {"rows": len(v.targets), **v.ranking.metrics(0.5)} for k, v in scored.items()}
-
+    predict, own = (
+        kinds.build(record).predict,
+        dict(zip(record.labels, record.thresholds, strict=True)),
+    )
+    irregular = examples.take(examples.irregular)
+    scored = score_examples(predict, own, examples)
     return {
         "parameters": record.parameters,
-        "labels": metrics(examples),
-        "irregular": metrics(examples.take(examples.irregular)),
+        "labels": _metrics(scored, 0.5),  # the papers' threshold, whatever the model's
+        "tuned": _metrics(scored),
+        "irregular": _metrics(score_examples(predict, own, irregular) if irregular else {}, 0.5),
         "members": {name: _measure(member, examples) for name, member in record.members.items()},
+    }
+
+
+def _metrics(scored: Mapping[str, Scored], threshold: float | None = None) -> Result:
+    return {
+        label: {"rows": len(own.targets), **own.ranking.metrics(threshold or own.threshold)}
+        for label, own in scored.items()
     }
 
 

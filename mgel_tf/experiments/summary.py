@@ -13,7 +13,12 @@ from mgel_tf.experiments.rows import Published, Setting
 from mgel_tf.experiments.runner import Result
 from mgel_tf.plain import figure, one_line
 
-METRICS = tuple(field.name for field in dataclasses.fields(Published))
+METRICS = ("roc_auc", "pr_auc", "mcc", "f1")
+_THESIS_TABLES = {
+    "5.1, macro averages": ("macro_f1", "macro_precision", "macro_recall"),
+    "5.2, weighted averages": ("weighted_f1", "weighted_precision", "weighted_recall"),
+    "5.3, accuracy": ("accuracy",),
+}
 Line = dict[str, Any]
 
 
@@ -30,6 +35,7 @@ def summarize(name: str, setting: Setting, results: Sequence[Result]) -> Iterato
             "parameters": round(np.mean([result["parameters"] for result in results])),
             "longest_seconds": max(result["seconds"] for result in results),
             "all": _spreads([result["labels"].get(label, {}) for result in results]),
+            "tuned": _spreads([result["tuned"].get(label, {}) for result in results]),
             "irregular": _spreads([result["irregular"].get(label, {}) for result in results]),
         }
     for member in results[0].get("members", ()):
@@ -39,15 +45,33 @@ def summarize(name: str, setting: Setting, results: Sequence[Result]) -> Iterato
 
 def markdown(lines: Sequence[Line], split: str) -> str:
     """Its columns are aligned, so it serves a terminal too."""
-    published = any(not math.isnan(v) for line in lines for v in line["published"].values())
+    published = any(
+        not math.isnan(v) for line in lines for v in map(line["published"].get, METRICS)
+    )
     beside = ["Paper"] * published
     header = [cell for metric in METRICS for cell in (NAMES[metric], *beside)]
     rows = [["Config", "Runs", "Rows", *header, "Irregular ROC AUC", "Parameters", "Seconds"]]
     rows += [_cells(line, published) for line in lines]
+    parts = [caption(lines, split), _table(rows), *_thesis(lines), "\n".join(_notes(lines))]
+    return "\n\n".join(parts).rstrip() + "\n"
+
+
+def _table(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
-    table = [f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows]
-    return "\n".join([caption(lines, split), "", *table, "", *_notes(lines)]).rstrip() + "\n"
+    rows = [rows[0], ["-" * width for width in widths], *rows[1:]]
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+
+
+def _thesis(lines: Sequence[Line]) -> Iterator[str]:
+    own = [line for line in lines if line["tables"] == "thesis"]
+    for title, metrics in _THESIS_TABLES.items() if own else ():
+        rows = [["Config", *(cell for m in metrics for cell in (NAMES[m], "At 0.5", "Thesis"))]]
+        for line in own:
+            rows.append([_inert(line["name"])])
+            for m in metrics:
+                ours = _shown(line["tuned"][m]), _shown(line["all"][m])
+                rows[-1] += [*ours, figure(line["published"][m], 3)]
+        yield f"The thesis's Table {title}, at each model's own threshold.\n\n{_table(rows)}"
 
 
 def caption(lines: Sequence[Line], split: str) -> str:
@@ -71,10 +95,11 @@ def _notes(lines: Sequence[Line]) -> Iterator[str]:
 
 def _spreads(runs: Sequence[dict[str, float]]) -> dict[str, dict[str, float]]:
     """The sample deviation, which one run does not have."""
-    table = np.array([[run.get(metric) for run in runs] for metric in METRICS], float)
+    metrics = [field.name for field in dataclasses.fields(Published)]
+    table = np.array([[run.get(metric) for run in runs] for metric in metrics], float)
     return {
         metric: {"mean": row.mean(), "deviation": row.std(ddof=1) if len(row) > 1 else math.nan}
-        for metric, row in zip(METRICS, table, strict=True)
+        for metric, row in zip(metrics, table, strict=True)
     }
 
 

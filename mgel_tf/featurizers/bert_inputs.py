@@ -1,7 +1,7 @@
 """Strings to what a BERT takes: tokens between [CLS] and [SEP], and each token's word position."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from mgel_tf.featurizers.subwords import Subwords
 from mgel_tf.featurizers.tokens import FIRST_KNOWN
+from mgel_tf.featurizers.tweets import CleanTweets
 from mgel_tf.featurizers.units import UNSPACED, Units
 from mgel_tf.featurizers.word_pieces import SPECIAL, WordPieces
 
@@ -46,6 +47,13 @@ class BertInputs:
             range(end, end + 3),
             np.arange(FIRST_KNOWN, end, dtype=np.int32),
             tokenizer.tables(),
+        )
+
+    def after(self, clean: CleanTweets) -> "BertInputs":
+        return replace(
+            self,
+            ragged_ids=lambda texts: self.ragged_ids(clean.call(texts)),
+            tables=[*self.tables, *clean.tables()],
         )
 
     def __call__(self, texts: tf.Tensor, max_length: int, static: bool = False) -> Inputs:

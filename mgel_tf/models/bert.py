@@ -31,7 +31,8 @@ class Bert(Classifier):
         assert isinstance(record.config, BertConfig)
         self._encoder = Encoder(record.arrays)
         with seeded(0):
-            self._network = _headed(self._encoder.network(), record.config, len(self.labels))
+            encoders = self._encoder.networks(record.config.encoders)
+            self._network = _headed(encoders, record.config, len(self.labels))
         head = in_order("head", record.arrays)
         for variable, weight in zip(self._network.own_weights, head, strict=True):
             variable.assign(weight)
@@ -47,26 +48,7 @@ class Bert(Classifier):
             checkpoints.kept(run.checkpoints, lambda: _start(config, parts[0], pretraining))
         )
         checkpoints.remove(pretraining.checkpoints)
-        length = min(config.encoder.max_length, encoder.max_length)
-        if config.encoder.granularity != "subword" and config.windows.size > encoder.max_length:
-            log.warning(
-                "The encoder sees %d tokens of a window, so it may miss a long text's abuse;"
-                " lower 'windows.size'",
-                encoder.max_length,
-            )
-
-        def make() -> Trainee:
-            with seeded(config.seed):
-                inner = encoder.network(config.encoder.dropout, config.training.precision)
-                network = _headed(inner, config, len(train.labels))
-            return Trainee(
-                network,
-                lambda static, texts: encoder.inputs(texts, length, static),
-                functools.partial(_logits, encoder, network),
-            )
-
-        head_weights = 4 if config.encoder.detectors else 2
-        return encoder.trained(fine_tune(make, config, parts, run), head_weights)
+        return tuned(config, encoder, parts, run)
 
     def _score_windows(self, windows: tf.Tensor) -> tf.Tensor:
         return tf.sigmoid(_logits(self._encoder, self._network, windows))
@@ -75,8 +57,36 @@ class Bert(Classifier):
         return [*self._encoder.inputs.tables, *(weight.value for weight in self._network.weights)]
 
 
-def _headed(encoder: EnhancedBert, config: BertConfig, labels: int) -> LabelHead:
-    return LabelHead(encoder, labels, config.encoder.pooling, config.encoder.detectors)
+def tuned(
+    config: BertConfig, encoder: Encoder, parts: tuple[Examples, Examples], run: Run
+) -> Arrays:
+    """The encoder's arrays after fine-tuning, with a new head's."""
+    length = min(config.encoder.max_length, encoder.max_length)
+    if config.encoder.granularity != "subword" and config.windows.size > encoder.max_length:
+        log.warning(
+            "The encoder sees %d tokens of a window, so it may miss a long text's abuse;"
+            " lower 'windows.size'",
+            encoder.max_length,
+        )
+
+    def make() -> Trainee:
+        with seeded(config.seed):
+            inner = encoder.networks(
+                config.encoders, config.encoder.dropout, config.training.precision
+            )
+            network = _headed(inner, config, len(parts[0].labels))
+        return Trainee(
+            network,
+            lambda static, texts: encoder.inputs(texts, length, static),
+            functools.partial(_logits, encoder, network),
+        )
+
+    head_weights = 4 if config.encoder.detectors else 2
+    return encoder.trained(fine_tune(make, config, parts, run), head_weights)
+
+
+def _headed(encoders: list[EnhancedBert], config: BertConfig, labels: int) -> LabelHead:
+    return LabelHead(encoders, labels, config.encoder.pooling, config.encoder.detectors)
 
 
 def _start(config: BertConfig, train: Examples, run: Run) -> Arrays:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mgel_tf.errors import InputError
-from mgel_tf.featurizers import Subwords
+from mgel_tf.featurizers import CleanTweets, Subwords
 from mgel_tf.featurizers.bert_inputs import BertInputs
 from mgel_tf.featurizers.units import Units
 from mgel_tf.featurizers.word_pieces import WordPieces
@@ -18,11 +18,12 @@ from mgel_tf.models.stock import read_stock
 from mgel_tf.networks import EnhancedBert
 from mgel_tf.networks.local_start import start_local
 from mgel_tf.schemas.bert import EncoderSettings
+from mgel_tf.text import batched
 from mgel_tf.training.checkpoints import Arrays
 
 
 class Encoder:
-    """Its arrays are `architecture` (JSON), `tokens_*`, and perhaps `weights_N` and a `head_N`."""
+    """Arrays: `architecture` (JSON), `tokens_*`, and perhaps `emoji`, `weights_N` and `head_N`."""
 
     def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
         self.arrays = arrays
@@ -36,24 +37,45 @@ class Encoder:
             tokenizer = _tokenizer(kind, lowercase)
             tokenizer.set_state(state)
             self.inputs = BertInputs.of_own(tokenizer)
+        if "emoji" in arrays:
+            self.inputs = self.inputs.after(CleanTweets(state={"names": arrays["emoji"]}))
 
     def network(self, dropout: float = 0.0, precision: str = "float32") -> EnhancedBert:
-        network = EnhancedBert(**self.architecture["sizes"], dropout=dropout, dtype=precision)
-        network.build()
-        if weights := in_order("weights", self.arrays):
-            network.set_weights(weights)
-        elif "local_start" in self.arrays:
-            start_local(network)
-        return network
+        return self.networks(1, dropout, precision)[0]
+
+    def networks(
+        self, count: int, dropout: float = 0.0, precision: str = "float32"
+    ) -> list[EnhancedBert]:
+        """Networks of one shape, whose weights stand one after another in the arrays."""
+        weights, sizes = in_order("weights", self.arrays), self.architecture["sizes"]
+        networks = [EnhancedBert(**sizes, dropout=dropout, dtype=precision) for _ in range(count)]
+        share = len(weights) // count
+        for number, network in enumerate(networks):
+            network.build()
+            if weights:
+                network.set_weights(weights[number * share : (number + 1) * share])
+            elif "local_start" in self.arrays:
+                start_local(network)
+        return networks
 
     def trained(self, weights: Sequence[np.ndarray], head: int) -> Arrays:
         """Its arrays with new weights, of which the last `head` are a head's."""
-        kept = {k: v for k, v in self.arrays.items() if k.startswith(("architecture", "tokens_"))}
+        fixed = "architecture", "tokens_", "emoji"
+        kept = {k: v for k, v in self.arrays.items() if k.startswith(fixed)}
         return kept | numbered("weights", weights[:-head]) | numbered("head", weights[-head:])
 
 
 def starting_arrays(settings: EncoderSettings, texts: Sequence[bytes]) -> Arrays:
     """From a folder that `pretrain` wrote, a stock BERT, or else a vocabulary of these texts."""
+    if not settings.clean_tweets:
+        return _starting_arrays(settings, texts)
+    clean = CleanTweets()
+    if not settings.start:
+        texts = [text for batch in batched(texts, len) for text in clean(batch).numpy()]
+    return {"emoji": clean.get_state()["names"]} | _starting_arrays(settings, texts)
+
+
+def _starting_arrays(settings: EncoderSettings, texts: Sequence[bytes]) -> Arrays:
     start = os.path.expanduser(settings.start)
     if not start:
         return _fresh(settings, texts)

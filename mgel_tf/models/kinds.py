@@ -11,7 +11,9 @@ import numpy as np
 
 from mgel_tf.data.examples import Examples
 from mgel_tf.data.files import reading
+from mgel_tf.data.splits import hold_out
 from mgel_tf.errors import InputError, listed
+from mgel_tf.evaluation.thresholds import best_for_macro_f1
 from mgel_tf.models import storage
 from mgel_tf.schemas.common import Config
 from mgel_tf.training.run import Run, fingerprint
@@ -27,6 +29,7 @@ KINDS = {
     "bert": "mgel_tf.models.bert:Bert",
     "enhanced_bert": "mgel_tf.models.bert:Bert",
     "mgel": "mgel_tf.models.mgel:Mgel",
+    "task_ensemble": "mgel_tf.models.task_ensemble:TaskEnsemble",
 }
 PRESETS = {"fast": Path(__file__).parents[1] / "presets" / "fast"}
 DEFAULT_THRESHOLD = 0.5
@@ -92,7 +95,15 @@ def blank(config: Config, train: Examples, validation: Examples | None) -> stora
 def learn(
     record: storage.Record, train: Examples, validation: Examples | None, run: Run
 ) -> storage.Record:
-    return _class_of(record.config)._learn(record, train, validation, run)
+    kind = _class_of(record.config)
+    if record.config.threshold == "half":
+        return kind._learn(record, train, validation, run)
+    if validation is None:
+        train, validation = hold_out(train, record.config.split_seed)
+    record = kind._learn(record, train, validation, run)
+    scores = build(record).predict(validation.texts)
+    chosen = map(best_for_macro_f1, validation.targets.T, scores.T)
+    return dataclasses.replace(record, thresholds=tuple(t or DEFAULT_THRESHOLD for t in chosen))
 
 
 def _sha256(path: str) -> str:

@@ -72,7 +72,7 @@ def _columns(member: Classifier, labels: tuple[str, ...]) -> list[int]:
 
 
 def _seeded(member: Config, config: MgelConfig) -> Config:
-    return replace(member, seed=config.seed, split_seed=config.split_seed)
+    return replace(member, seed=config.seed, split_seed=config.split_seed, threshold="half")
 
 
 def _saved(member: SavedMember, train: Examples, validation: Examples) -> Record:
@@ -99,11 +99,12 @@ def _trained(name: str, config: Config, parts: tuple[Examples, Examples], run: R
 
     def learn() -> checkpoints.Arrays:
         log.info("Training the member %s", name)
-        return dict(kinds.learn(blank, *parts, own).arrays)
+        record = kinds.learn(blank, *parts, own)
+        return {**record.arrays, "seen": record.seen}
 
     arrays = checkpoints.kept(run.within("checkpoints").within(name).folder, learn)
     checkpoints.remove(own.checkpoints)
-    return replace(blank, arrays=arrays)
+    return replace(blank, seen=arrays.pop("seen"), arrays=arrays)
 
 
 def _shares(config: MgelConfig, members: Mapping[str, Record], validation: Examples) -> np.ndarray:

@@ -1,6 +1,6 @@
 """What stands on an encoder: labels, or the masked tokens. The encoder's weights come first."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import keras
@@ -14,16 +14,19 @@ _DETECTOR_DROPOUT = 0.2
 class LabelHead(keras.Model):
     """To float32 logits [batch, labels], from the tokens' mean or maximum, or the pooled [CLS].
 
+    Several encoders' vectors are joined end to end.
+
     With `detectors`, each token first meets that many rectified units, like a CNN's filters. A
     narrow encoder's own numbers are too crowded for one word to stand out in their maximum.
     """
 
     def __init__(
-        self, encoder: EnhancedBert, labels: int, pooling: str, detectors: int = 0
+        self, encoders: Sequence[EnhancedBert], labels: int, pooling: str, detectors: int = 0
     ) -> None:
-        super().__init__(dtype=encoder.dtype_policy)
-        self.encoder, self.pooling = encoder, pooling
-        rate = _DETECTOR_DROPOUT if detectors else encoder.dropout.rate
+        super().__init__(dtype=encoders[0].dtype_policy)
+        self.encoders, self.pooling = list(encoders), pooling
+        width = sum(encoder.hidden for encoder in encoders)
+        rate = _DETECTOR_DROPOUT if detectors else encoders[0].dropout.rate
         self.dropout = layers.Dropout(rate, dtype="float32")
         self.detect = (
             layers.Dense(detectors, "relu", dtype="float32")
@@ -31,8 +34,8 @@ class LabelHead(keras.Model):
             else layers.Activation("linear", dtype="float32")
         )
         self.head = layers.Dense(labels, kernel_initializer=initializer(), dtype="float32")
-        self.detect.build((None, None, encoder.hidden))
-        self.head.build((None, detectors or encoder.hidden))
+        self.detect.build((None, None, width))
+        self.head.build((None, detectors or width))
         self.built = True
 
     @property
@@ -40,16 +43,14 @@ class LabelHead(keras.Model):
         return [*self.detect.weights, *self.head.weights]
 
     def call(self, inputs: Mapping[str, Any], training: bool = False) -> Any:
-        outputs = self.encoder(inputs, training=training)
-        present = ops.expand_dims(ops.not_equal(inputs["token_ids"], 0), -1)
-        shares = ops.cast(present, "float32")
-        if self.pooling == "cls":
-            pooled = self.detect(outputs["pooled_output"])
-        elif self.pooling == "mean":
-            tokens = self.detect(outputs["sequence_output"])
-            pooled = ops.sum(tokens * shares, axis=1) / ops.sum(shares, axis=1)
-        else:
-            pooled = ops.max(self.detect(outputs["sequence_output"]) + (shares - 1) * 1e9, axis=1)
+        output = "pooled_output" if self.pooling == "cls" else "sequence_output"
+        each = [encoder(inputs, training=training)[output] for encoder in self.encoders]
+        pooled = self.detect(ops.concatenate(each, axis=-1))
+        present = ops.cast(ops.expand_dims(ops.not_equal(inputs["token_ids"], 0), -1), "float32")
+        if self.pooling == "mean":
+            pooled = ops.sum(pooled * present, axis=1) / ops.sum(present, axis=1)
+        elif self.pooling == "max":
+            pooled = ops.max(pooled + (present - 1) * 1e9, axis=1)
         return self.head(self.dropout(pooled, training=training))
 
 

@@ -9,6 +9,7 @@ from mgel_tf.schemas.common import Config
 from mgel_tf.schemas.mgel import MgelConfig
 from mgel_tf.schemas.nblr import NblrConfig
 from mgel_tf.schemas.neural import BilstmConfig, CnnConfig
+from mgel_tf.schemas.task_ensemble import TaskEnsembleConfig
 
 SCHEMAS: dict[str, type[Config]] = {
     "nblr": NblrConfig,
@@ -17,4 +18,5 @@ SCHEMAS: dict[str, type[Config]] = {
     "bert": BertConfig,
     "enhanced_bert": BertConfig,
     "mgel": MgelConfig,
+    "task_ensemble": TaskEnsembleConfig,
 }

@@ -24,6 +24,7 @@ class EncoderSettings:
     start: str = ""
     granularity: Literal["subword", "character", "byte"] = "subword"
     lowercase: bool = True
+    clean_tweets: bool = False
     max_tokens: Count = 8000
     max_length: Annotated[int, Between(8, 4096)] = 128
     layers: Annotated[int, Between(1, 64)] = 2
@@ -39,6 +40,9 @@ class EncoderSettings:
     def __post_init__(self) -> None:
         if self.hidden % self.heads:
             raise InputError("config key 'encoder.hidden' must be a multiple of 'encoder.heads'")
+        if self.clean_tweets and self.granularity != "subword":
+            # Spelled out, the names of a few emoji would push a window's end past `max_length`.
+            raise InputError("config key 'encoder.clean_tweets' is for subwords only")
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,10 @@ class BertConfig(Config):
     encoder: EncoderSettings = EncoderSettings()
     pretraining: PretrainingSettings = PretrainingSettings()
     training: TrainingSettings = TrainingSettings()
+
+    @property
+    def encoders(self) -> int:
+        return 1
 
     def files(self) -> list[str]:
         start = os.path.expanduser(self.encoder.start)

@@ -33,6 +33,7 @@ class Config:
     seed: Seed = 0
     split_seed: Seed = 0
     windows: Windows = Windows()
+    threshold: Literal["half", "macro_f1"] = "half"
 
     def files(self) -> list[str]:
         """The user's files that training reads."""

@@ -14,6 +14,10 @@ class Run:
     # For checkpoints and TensorBoard. A string, since `pathlib` would spoil "gs://".
     folder: str | None = None
     tpu: str | None = None
+    # For a kind that reads further corpora: their folder, and the test texts' identities.
+    data_dir: str | None = None
+    test: frozenset[int] = frozenset()
+    _root: str | None = None
 
     @property
     def checkpoints(self) -> str | None:
@@ -24,7 +28,12 @@ class Run:
         return self.within("tensorboard").folder
 
     def within(self, name: str) -> "Run":
-        return replace(self, folder=self.folder and f"{self.folder.rstrip('/')}/{name}")
+        folder = self.folder and f"{self.folder.rstrip('/')}/{name}"
+        return replace(self, folder=folder, _root=self._root or self.folder)
+
+    def shared(self, name: str) -> "Run":
+        """A folder at the top of the work folder, for what several runs may use."""
+        return replace(self, folder=self._root or self.folder).within(name)
 
 
 def fingerprint(*facts: Any) -> str:

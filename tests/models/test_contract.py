@@ -17,6 +17,7 @@ from tests import toy
 
 SMALL = {"nblr": {}} | {name: toy.small(name) for name in toy.NETWORKS}
 SMALL |= {name: toy.small_bert() for name in ("bert", "enhanced_bert_byte")}
+SMALL["task_ensemble"] = {"threshold": "half", "joint.epochs": 3}
 SMALL["mgel_tiny"] = {
     key: value
     for member in ("byte", "character", "subword")
@@ -38,8 +39,10 @@ print(json.dumps(results))
 
 
 @pytest.fixture(scope="module")
-def models(stock_bert):
+def models(stock_bert, tmp_path_factory):
+    tasks = toy.small_tasks(tmp_path_factory.mktemp("tasks"), stock_bert)
     chosen = SMALL | {"bert": SMALL["bert"] | {"encoder.start": stock_bert}}
+    chosen["task_ensemble"] = SMALL["task_ensemble"] | tasks
     return {name: mgel_tf.train(name, *toy.corpus(), overrides=chosen[name]) for name in SMALL}
 
 

@@ -1,0 +1,70 @@
+"""Each task's rows, less every text on which the main task is measured."""
+
+import logging
+import os
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from mgel_tf.data.examples import Examples
+from mgel_tf.data.sources import open_source, read_examples
+from mgel_tf.data.splits import hold_out
+from mgel_tf.data.table import ReadOptions
+from mgel_tf.errors import InputError, quoted
+from mgel_tf.schemas.task_ensemble import TaskEnsembleConfig, TaskSettings
+from mgel_tf.text import identity
+
+log = logging.getLogger(__name__)
+
+Pair = tuple[Examples, Examples]  # train and validation
+
+
+def read_tasks(
+    config: TaskEnsembleConfig, main: Pair, test: Collection[int], data_dir: str | None
+) -> dict[str, Pair]:
+    """The main task comes first. `test` has identities beside those of its own test source.
+
+    OLID and AbusEval label the same tweets, and their splits differ. An encoder that had learned
+    one corpus's label for a tweet would give away the other's.
+    """
+    options, tasks = ReadOptions(data_dir=data_dir, split_seed=config.split_seed), {}
+    for name in (config.main, *config.related):
+        task = config.tasks[name]
+        own = replace(options, text_column=task.text_column or None)
+        try:
+            if name == config.main:
+                tested = [*test, *_identities(task.test, own)]
+                reserved = np.union1d(main[1].identities, np.array(tested, np.uint64))
+                tasks[name] = _without(name, main[0], reserved), main[1]
+            else:
+                train, validation = _read(task, own)
+                tasks[name] = _without(name, train, reserved), _without(name, validation, reserved)
+            tasks[name][0].require_both_classes()
+        except InputError as error:
+            raise InputError(f"task {quoted(name)}: {error}") from error
+    return tasks
+
+
+def _read(task: TaskSettings, options: ReadOptions) -> Pair:
+    options = replace(options, label_columns=task.label_columns, positive=task.positive)
+    train = read_examples(os.path.expanduser(task.train), options)
+    if not task.validation:
+        return hold_out(train, options.split_seed)
+    validation = read_examples(os.path.expanduser(task.validation), options, train.labels)
+    return train, validation.with_labels(train.labels)
+
+
+def _identities(source: str, options: ReadOptions) -> list[int]:
+    if not source:
+        return []
+    table = open_source(os.path.expanduser(source), options)
+    return [identity(table.text(row)) for row in table.rows]
+
+
+def _without(name: str, rows: Examples, reserved: np.ndarray) -> Examples:
+    shared = np.isin(rows.identities, reserved)
+    if shared.any():
+        count = f"{shared.sum():,} of {len(rows):,} rows"
+        log.info("Task %s: leaving out %s, since the main task is measured on them", name, count)
+    return rows.take(~shared)

@@ -1,0 +1,76 @@
+"""The thesis's chapter 4: an encoder tuned on each task, then all tuned under one linear layer."""
+
+import dataclasses
+import functools
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from mgel_tf.data.examples import Examples
+from mgel_tf.data.splits import hold_out
+from mgel_tf.data.tasks import Pair, read_tasks
+from mgel_tf.models import kinds
+from mgel_tf.models.bert import Bert, tuned
+from mgel_tf.models.encoders import Encoder, starting_arrays
+from mgel_tf.models.fitting import in_order, numbered
+from mgel_tf.models.storage import Record
+from mgel_tf.schemas.bert import BertConfig
+from mgel_tf.schemas.task_ensemble import TaskEnsembleConfig
+from mgel_tf.training import checkpoints
+from mgel_tf.training.checkpoints import Arrays
+from mgel_tf.training.run import Run, fingerprint
+from mgel_tf.training.strategy import make_strategy
+
+log = logging.getLogger(__name__)
+
+
+class TaskEnsemble(Bert):
+    @classmethod
+    def _learn(
+        cls, blank: Record, train: Examples, validation: Examples | None, run: Run
+    ) -> Record:
+        config = blank.config
+        assert isinstance(config, TaskEnsembleConfig)
+        make_strategy(run.strategy, run.tpu)
+        parts = hold_out(train, config.split_seed) if validation is None else (train, validation)
+        tasks = read_tasks(config, parts, run.test, run.data_dir)
+        texts = [text for rows, _ in tasks.values() for text in rows.texts]
+        start = functools.cache(lambda: Encoder(starting_arrays(config.encoder, texts)))
+        single = BertConfig("bert", config.seed, config.split_seed, config.windows)
+        single = replace(single, encoder=config.encoder, training=config.training)
+        facts = {n: kinds.data_facts(single, train=t, validation=v) for n, (t, v) in tasks.items()}
+        # A new vocabulary is learned from every task's text.
+        shared = dataclasses.asdict(single), {} if config.encoder.start else facts
+        stages = {n: run.shared(f"tasks/{n}-{fingerprint(shared, facts[n])}") for n in tasks}
+        members = [_member(n, single, start, tasks[n], stages[n]) for n in tasks]
+        log.info("Tuning the %d encoders together on the task %s", len(tasks), config.main)
+        arrays = tuned(
+            replace(config, training=config.joint),
+            _side_by_side(members),
+            tasks[config.main],
+            joint := run.within(fingerprint(facts)),
+        )
+        checkpoints.remove(joint.checkpoints)
+        seen = np.unique(np.concatenate([rows.identities for rows, _ in tasks.values()]))
+        return replace(blank, arrays=arrays, data={**blank.data, "tasks": facts}, seen=seen)
+
+
+def _member(
+    name: str, config: BertConfig, start: Callable[[], Encoder], parts: Pair, run: Run
+) -> Arrays:
+    """It stays in the work folder, so that a run with other joint settings or tasks reuses it."""
+
+    def learn() -> Arrays:
+        log.info("Tuning an encoder on the task %s", name)
+        return tuned(config, start(), parts, run)
+
+    arrays = checkpoints.kept(run.folder, learn)
+    checkpoints.remove(run.checkpoints)
+    return arrays
+
+
+def _side_by_side(members: list[Arrays]) -> Encoder:
+    weights = [weight for arrays in members for weight in in_order("weights", arrays)]
+    return Encoder(members[0] | numbered("weights", weights))

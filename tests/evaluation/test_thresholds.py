@@ -1,0 +1,28 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import f1_score
+
+import mgel_tf
+from mgel_tf.evaluation.thresholds import best_for_macro_f1
+from tests import toy
+
+
+@given(st.lists(st.tuples(st.booleans(), st.floats(0, 1, width=32)), min_size=1, max_size=8))
+def test_no_other_cut_has_a_better_macro_f1(rows):
+    targets, scores = np.array(rows, np.float32).T
+    threshold = best_for_macro_f1(np.r_[targets, np.nan], np.r_[scores, np.float32(0.3)])
+    if len(set(targets)) < 2 or len(set(scores)) < 2:
+        assert threshold is None
+        return
+    cuts = [np.float32(threshold), *np.unique(scores)[1:]]
+    merits = [f1_score(targets, scores >= cut, average="macro") for cut in cuts]
+    assert merits[0] == pytest.approx(max(merits))
+
+
+def test_a_chosen_threshold_is_stored(tmp_path):
+    model = mgel_tf.train("nblr", *toy.corpus(), overrides={"threshold": "macro_f1"})
+    model.save(tmp_path / "model")
+    assert 0.5 not in model.thresholds
+    assert mgel_tf.load(tmp_path / "model").thresholds == model.thresholds

@@ -1,0 +1,101 @@
+import json
+
+import numpy as np
+import pytest
+
+from mgel_tf import InputError
+from mgel_tf.config import load_config
+from mgel_tf.data.sources import read_examples
+from mgel_tf.data.table import ReadOptions
+from mgel_tf.data.tasks import read_tasks
+from mgel_tf.experiments.parts import corpus_parts
+from mgel_tf.models import kinds, task_ensemble
+from mgel_tf.models.fitting import in_order
+from tests import toy
+
+
+@pytest.fixture
+def stages(monkeypatch):
+    """Each stage's rows, and the weights that it began and ended with."""
+    calls = []
+
+    def tuned(config, encoder, parts, run, real=task_ensemble.tuned):
+        arrays = real(config, encoder, parts, run)
+        calls.append((parts, in_order("weights", encoder.arrays), in_order("weights", arrays)))
+        return arrays
+
+    monkeypatch.setattr(task_ensemble, "tuned", tuned)
+    return calls
+
+
+@pytest.fixture
+def flags(tmp_path, stock_bert):
+    return toy.as_flags(toy.small_tasks(tmp_path, stock_bert) | {"training.epochs": 1})
+
+
+@pytest.mark.parametrize(("config", "main"), [("abuseval", "abuse"), ("olid", "offence")])
+def test_no_measured_tweet_of_the_main_corpus_is_in_any_task(corpora, config, main):
+    parts = corpus_parts(config, corpora)
+    measured = np.r_[parts.validation.identities, parts.test.identities]
+    tasks = read_tasks(load_config(f"{config}_ensemble"), parts[:2], (), corpora.data_dir)
+    assert (len(tasks), next(iter(tasks))) == (3, main)
+    twin = read_examples("abuseval:train" if config == "olid" else "olid:train", corpora)
+    assert np.isin(twin.identities, measured).sum() > 500
+    for train, _ in tasks.values():
+        assert len(train) > 8000 and not np.isin(train.identities, measured).any()
+
+
+def test_stages_are_joined_kept_from_measured_texts_and_reused(cli, tmp_path, flags, stages):
+    # The related task's file has these rows, and so has the main one's.
+    test = toy.write_csv(tmp_path / "test.csv", 20, seed=3)
+    main = toy.write_csv(tmp_path / "main.csv", 200, seed=3)
+    command = "train", "--config=task_ensemble", f"--train={main}", f"--output={tmp_path / 'model'}"
+    command += *flags, f"--set=tasks.abuse.test={test}"
+    assert "Task offence: leaving out" in cli(*command).err
+    first, second, (joint_parts, begun, ended) = stages
+    measured = np.r_[joint_parts[1].identities, read_examples(str(test), ReadOptions()).identities]
+    trained_on = np.concatenate([parts[0].identities for parts, *_ in stages])
+    assert not np.isin(np.r_[trained_on, second[0][1].identities], measured).any()
+    assert set(kinds.read(tmp_path / "model").seen) == set(trained_on)
+    assert all(map(np.array_equal, begun, first[2] + second[2]))
+    assert all((begun[at] != ended[at]).any() for at in (0, len(first[2])))
+
+    assert cli(*command, "--overwrite", "--set=joint.learning_rate=0.001").status == 0
+    assert [parts[0].labels for parts, *_ in stages[3:]] == [("insult", "threat")]
+    toy.write_csv(tmp_path / "related.csv", 300, seed=4)
+    assert cli(*command, "--overwrite").status == 0
+    assert [parts[0].labels for parts, *_ in stages[4:]] == [("threat",), ("insult", "threat")]
+
+
+def test_an_experiment_keeps_its_test_rows_out_and_writes_the_tables(cli, tmp_path, flags, stages):
+    main, output = toy.write_csv(tmp_path / "main.csv", 200, seed=3), tmp_path / "results"
+    command = "experiment", "--configs=abuseval_ensemble", f"--corpus={main}", "--seeds=1"
+    ran = cli(*command, f"--output={output}", *flags)
+    test = corpus_parts(str(main), ReadOptions()).test
+    assert len(stages) == 3
+    assert not any(np.isin(parts[0].identities, test.identities).any() for parts, *_ in stages)
+    tuned = json.loads((output / "results.json").read_text())["summary"][0]["tuned"]
+    for table, metric in zip(
+        ran.out.split("Table 5.")[1:], ("macro_f1", "weighted_f1", "accuracy"), strict=True
+    ):
+        assert f"{tuned[metric]['mean']:.4f}" in table
+
+
+def test_a_related_task_that_cannot_be_read_is_named(cli, tmp_path, flags):
+    command = "train", "--config=task_ensemble", f"--train={toy.write_csv(tmp_path / 'main.csv')}"
+    ran = cli(*command, f"--output={tmp_path / 'model'}", *flags, "--set=tasks.hate.train=no.csv")
+    assert ran.refused("task 'hate'", "no.csv")
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"main": "offense"}, "must be one of the tasks"),
+        ({"tasks.hate.train": "", "tasks.offence.train": ""}, "1 to 7 others"),
+        ({"tasks.hate.trian": "x"}, "did you mean 'tasks.hate.train'"),
+        ({"tasks.A/b.train": "x"}, "rename the task"),
+    ],
+)
+def test_a_wrong_task_is_named(overrides, message):
+    with pytest.raises(InputError, match=message):
+        load_config("task_ensemble", overrides)
