@@ -3,8 +3,8 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TypeVar
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from typing import Any, TypeVar
 
 from mgel_tf.errors import InputError
 
@@ -39,6 +39,17 @@ def encode_all(texts: Iterable[Text]) -> list[bytes]:
     if hasattr(texts, "numpy"):
         texts = texts.numpy()
     return [to_utf8(text, f"text {number}") for number, text in enumerate(texts, 1)]
+
+
+def decode_all(texts: Iterable[Text]) -> list[str]:
+    """Valid Unicode with the same offsets: a lone surrogate or a bad byte becomes "?"."""
+    given: Any = texts if isinstance(texts, Collection) else list(texts)
+    return [
+        text.encode(errors="replace").decode()
+        if isinstance(text, str)
+        else data.decode(errors="replace").replace("\ufffd", "?")
+        for text, data in zip(given, encode_all(given), strict=True)
+    ]
 
 
 def identity(text: Text) -> int:

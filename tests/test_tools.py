@@ -22,19 +22,9 @@ def test_an_ensembles_rows_are_the_members_that_its_config_names():
         assert load_config(f"twitter_{row}").members == named
 
 
-def test_disguises_spare_mentions_links_and_short_words():
-    text = "@someone http://example.org/page you idiot"
-    found = {
-        name: set(disguises.disguised([text] * 9, spell)) - {text}
-        for name, spell in disguises.SPELLINGS.items()
-    }
-    ends = ("i d i o t", "1d10t", "id*ot", "iiiidiot")
-    assert list(found.values()) == [{text.replace("idiot", end)} for end in ends]
-
-
 def test_disguises_are_reported_member_by_member(tmp_path):
     model = toy.FIXTURES / "format_1" / "mgel"
     header, *rows = disguises.report(str(model), str(toy.write_csv(tmp_path / "rows.csv")))
     assert header == ("ROC AUC", "byte", "character", "subword", "nblr", "whole")
     by_nblr = {row[0]: row[4] for row in rows}
-    assert float(by_nblr["s p a c e d"]) < float(by_nblr["as written"])
+    assert float(by_nblr["spaced"]) < float(by_nblr["as written"])

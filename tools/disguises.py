@@ -4,27 +4,20 @@ tools/python -m tools.disguises --model=DIR [--input=waseem_twitter:validation]
 """
 
 import argparse
-import random
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from mgel_tf.data.sources import read_examples
 from mgel_tf.data.table import ReadOptions
 from mgel_tf.errors import InputError
+from mgel_tf.evaluation.disguises import disguised
 from mgel_tf.evaluation.metrics import Ranking
 from mgel_tf.models import kinds
 from mgel_tf.plain import figure
 
-_WORD = re.compile(r"(?<![^\s\"(#])[A-Za-z]{4,}\b(?!:/)")  # not a mention or a link
 _EMOJI = re.compile("[\U0001f300-\U0001faff]")
-SPELLINGS: dict[str, Callable[[str], str]] = {
-    "s p a c e d": " ".join,
-    "l33t": lambda word: word.translate(str.maketrans("aeio", "4310")),
-    "st*rred": lambda word: word[0] + re.sub("[aeiou]", "*", word[1:], count=1),
-    "streeeetched": lambda word: re.sub("[aeiou]", lambda vowel: vowel[0] * 4, word, count=1),
-}
 CASES = (
     "women are stupid and cannot drive",
     "w o m e n are s t u p i d and cannot drive",
@@ -35,16 +28,10 @@ CASES = (
 )
 
 
-def disguised(texts: Sequence[str], spell: Callable[[str], str]) -> list[str]:
-    """Half of the words of four letters or more, in abusive and harmless texts alike."""
-    draw = random.Random(0)
-    return [_WORD.sub(lambda w: spell(w[0]) if draw.random() < 0.5 else w[0], t) for t in texts]
-
-
 def trials(texts: list[str], targets: np.ndarray) -> Iterator[tuple[str, list[str], np.ndarray]]:
     yield "as written", texts, targets
-    for name, spell in SPELLINGS.items():
-        yield name, disguised(texts, spell), targets
+    for kind in ("spaced", "digits", "starred", "stretched"):  # in abusive and harmless texts alike
+        yield kind, disguised(texts, kind, share=0.5), targets
     rows = [row for row, text in enumerate(texts) if _EMOJI.search(text)]
     yield f"the {len(rows)} with emoji", [texts[row] for row in rows], targets[rows]
     swapped = [_EMOJI.sub(lambda emoji: chr(ord(emoji[0]) ^ 1), texts[row]) for row in rows]

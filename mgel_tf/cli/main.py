@@ -19,6 +19,8 @@ COMMANDS = {
     "train": "train a model on labelled texts",
     "pretrain": "pretrain an encoder on raw text",
     "evaluate": "measure a model on labelled texts",
+    "threshold": "store the thresholds that give a precision or a false-alarm rate",
+    "audit": "test a model on hard cases, identities and disguises",
     "experiment": "train configs over seeds, and compare them with the paper",
     "export": "write a SavedModel for TF Serving",
     "data": "list the public corpora, or describe any",

@@ -38,6 +38,10 @@ def overrides(values: flags.FlagValues) -> dict[str, Any]:
     return dict(map(parse_override, values.set)) | split
 
 
+def define_data_dir(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("data_dir", None, "the folder of corpora; or set MGEL_DATA_DIR", values)
+
+
 def define_reading(values: flags.FlagValues, *, labelled: bool = True) -> None:
     flags.DEFINE_string("text_column", None, "the column that has the text", values)
     if labelled:
@@ -48,7 +52,7 @@ def define_reading(values: flags.FlagValues, *, labelled: bool = True) -> None:
     flags.DEFINE_enum("input_format", None, FORMATS, "if the file's name does not tell", values)
     flags.DEFINE_bool("header", True, "with --noheader, columns are named 1, 2, ...", values)
     flags.DEFINE_string("sheet", None, "the sheet of a workbook", values)
-    flags.DEFINE_string("data_dir", None, "the folder of corpora; or set MGEL_DATA_DIR", values)
+    define_data_dir(values)
     flags.DEFINE_integer(
         "split_seed", None, "cuts a corpus that has no splits", 0, 2**31 - 1, flag_values=values
     )

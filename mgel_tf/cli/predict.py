@@ -1,6 +1,6 @@
 """Scores texts: one row out for each row in, in order.
 
-usage: mgel-tf predict [TEXT ...] [--input=FILE] [--output=FILE] [--model=NAME|DIR]
+usage: mgel-tf predict [TEXT ...] [--input=FILE] [--output=FILE] [--model=NAME|DIR] [--explain]
 """
 
 import contextlib
@@ -16,14 +16,14 @@ from absl import flags
 
 from mgel_tf import atomic
 from mgel_tf.cli import options
-from mgel_tf.cli.writers import WRITERS, Result
+from mgel_tf.cli.writers import WRITERS, Layout, Result
 from mgel_tf.data.sources import open_source
 from mgel_tf.data.table import Row, Table
 from mgel_tf.errors import InputError, quoted
 from mgel_tf.models import kinds
 from mgel_tf.models.storage import Record
 from mgel_tf.progress import progress
-from mgel_tf.text import batched
+from mgel_tf.text import Text, batched
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +36,7 @@ def define(values: flags.FlagValues) -> None:
     flags.DEFINE_string("output", None, "a file for the results; else standard output", values)
     options.define_model(values)
     flags.DEFINE_enum("format", None, list(WRITERS), "follows --output's extension", values)
+    flags.DEFINE_bool("explain", False, "give the words that drove each score", values)
     options.define_reading(values, labelled=False)
 
 
@@ -47,12 +48,12 @@ def run(values: flags.FlagValues, texts: Sequence[str]) -> None:
     record = kinds.read(values.model)
     typed = (values.input or (texts or ["-"])[0]) == "-" and sys.stdin.isatty()
     table = _table(values, texts, record.config.split_seed)
-    results = _score(table, record, typed)
+    results = _score(table, record, typed, values.explain)
     first = next(results, None)  # so that bad input prints its error and nothing else
     results = chain([first] if first else [], results)
     with atomic.replacing_text(output) if output else contextlib.nullcontext(sys.stdout) as stream:
         shown = results if stream.isatty() else progress("Scoring", results, unit="rows")
-        write(stream, table, record.labels, shown)
+        write(stream, Layout(table, record.labels, values.explain), shown)
 
 
 def _format_of(output: Path | None) -> str:
@@ -75,7 +76,7 @@ def _table(values: flags.FlagValues, texts: Sequence[str], split_seed: int) -> T
     return open_source(values.input or "-", options.read_options(values, split_seed))
 
 
-def _score(table: Table, record: Record, typed: bool) -> Iterator[Result]:
+def _score(table: Table, record: Record, typed: bool, explain: bool) -> Iterator[Result]:
     """Lines that are `typed` at a terminal are answered one by one."""
     pairs = ((row, table.text(row)) for row in table.rows)
     model = None
@@ -85,5 +86,14 @@ def _score(table: Table, record: Record, typed: bool) -> Iterator[Result]:
         flagged = map(any, (scores >= np.array(record.thresholds, np.float32)).tolist())
         # Nine decimals keep a float32's order wherever it matters, without a tail of noise.
         rounded = scores.astype(float).round(9).tolist()
-        for (row, text), row_scores, flag in zip(batch, rounded, flagged, strict=True):
-            yield Result(row.cells, text, row_scores, flag)
+        cells, texts = zip(
+            *((row.cells, _as_given(table, row, t)) for row, t in batch), strict=True
+        )
+        spans = model.explain(texts) if explain else [[]] * len(batch)
+        yield from map(Result, cells, texts, rounded, flagged, spans)
+
+
+def _as_given(table: Table, row: Row, data: bytes) -> Text:
+    """Offsets count the characters of the cell that is written back."""
+    cell = row.cells.get(table.text_column)
+    return cell if isinstance(cell, str) else data

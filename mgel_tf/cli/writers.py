@@ -2,51 +2,63 @@
 
 import csv
 import json
+import os
 import re
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any, NamedTuple, TextIO
 
 from mgel_tf.data.table import Table
+from mgel_tf.evaluation.explanations import Span
 from mgel_tf.plain import one_line, to_json
+from mgel_tf.text import Text
 
-_SHOWN_CHARACTERS = 80
+_SHOWN_CHARACTERS, _CONTEXT = 80, 24
+_REVERSED, _BRACKETS = ("\x1b[7m", "\x1b[0m"), ("⟦", "⟧")
 _FORMULA = re.compile(r"[\t\r]|[\s\x00]*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 
 
 class Result(NamedTuple):
     cells: dict[str, Any]
-    text: bytes
+    text: Text
     scores: Sequence[float]
     flagged: bool
+    spans: Sequence[Span]
 
 
-def write_table(
-    out: TextIO, table: Table, labels: Sequence[str], results: Iterable[Result]
-) -> None:
-    names = [one_line(label).rjust(5) for label in labels]
+class Layout(NamedTuple):
+    table: Table
+    labels: Sequence[str]
+    explained: bool
+
+
+def write_table(out: TextIO, layout: Layout, results: Iterable[Result]) -> None:
+    names = [one_line(label).rjust(5) for label in layout.labels]
+    marks = _REVERSED if out.isatty() and not os.environ.get("NO_COLOR") else _BRACKETS
     print(*names, "flagged", "text", sep="  ", file=out)
     for result in results:
         scores = (
             f"{score:{len(name)}.3f}" for name, score in zip(names, result.scores, strict=True)
         )
         flag = "yes    " if result.flagged else "no     "
-        print(*scores, flag, one_line(result.text, _SHOWN_CHARACTERS), sep="  ", file=out)
+        print(*scores, flag, _shown(result, marks), sep="  ", file=out)
 
 
-def write_jsonl(
-    out: TextIO, table: Table, labels: Sequence[str], results: Iterable[Result]
-) -> None:
+def write_jsonl(out: TextIO, layout: Layout, results: Iterable[Result]) -> None:
     for result in results:
-        added = {"scores": dict(zip(labels, result.scores, strict=True)), "flagged": result.flagged}
+        scores = dict(zip(layout.labels, result.scores, strict=True))
+        added: dict[str, Any] = {"scores": scores, "flagged": result.flagged}
+        added |= {"spans": result.spans} if layout.explained else {}
         row = zip(_beside(result.cells, added), result.cells.values(), strict=True)
         out.write(to_json({**dict(row), **added}) + "\n")
 
 
-def write_csv(out: TextIO, table: Table, labels: Sequence[str], results: Iterable[Result]) -> None:
+def write_csv(out: TextIO, layout: Layout, results: Iterable[Result]) -> None:
+    table, labels, explained = layout
     columns, results = (table.columns, results) if table.columns else _spooled(table, results)
-    added = [*(f"{label}_score" for label in labels), "flagged"]
+    added = [*(f"{label}_score" for label in labels), "flagged", *["spans"] * explained]
     # Every text is quoted, so that a spreadsheet which splits at semicolons finds no new cells.
     writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     to_terminal = out.isatty()
@@ -57,10 +69,26 @@ def write_csv(out: TextIO, table: Table, labels: Sequence[str], results: Iterabl
 
     write([*_beside(columns, added), *added])
     for result in results:
-        write(map(result.cells.get, columns), [*result.scores, result.flagged])
+        spans = [to_json(result.spans)] * explained
+        write(map(result.cells.get, columns), [*result.scores, result.flagged, *spans])
 
 
 WRITERS = {"table": write_table, "jsonl": write_jsonl, "csv": write_csv}
+
+
+def _shown(result: Result, marks: tuple[str, str]) -> str:
+    """The start of the text, or else each span between its marks, with some words around it."""
+    if not result.spans:
+        return one_line(result.text, _SHOWN_CHARACTERS)
+    text = result.text if isinstance(result.text, str) else result.text.decode(errors="replace")
+    marked = {at for span in result.spans for at in range(span["start"], span["end"])}
+    pieces = []
+    for inside, run in groupby(range(len(text)), marked.__contains__):
+        piece = "".join(text[at] for at in run)
+        if not inside and len(piece) > 3 * _CONTEXT:
+            piece = f"{piece[:_CONTEXT]} ... {piece[-_CONTEXT:]}"
+        pieces.append(one_line(piece).join(marks) if inside else one_line(piece))
+    return "".join(pieces)
 
 
 def _beside(names: Collection[str], ours: Collection[str]) -> Iterator[str]:
@@ -87,7 +115,7 @@ def _spooled(table: Table, results: Iterable[Result]) -> tuple[list[str], Iterat
     columns: dict[str, None] = {}
     for result in results:
         columns.update(dict.fromkeys(result.cells))
-        spool.write(json.dumps([result.cells, result.scores, result.flagged]) + "\n")
+        spool.write(json.dumps([result.cells, result.scores, result.flagged, result.spans]) + "\n")
 
     def replay() -> Iterator[Result]:
         with spool:

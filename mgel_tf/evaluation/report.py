@@ -25,12 +25,9 @@ def render(
     against: str | None = None,
     compared: Mapping[str, Comparison] | None = None,
 ) -> str:
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    environment.filters.update(figure=figure, signed=signed, thousands="{:,}".format)
-    environment.globals.update(names=NAMES, resamples=RESAMPLES, in_words=in_words)
-    template = environment.from_string(Path(__file__).with_suffix(".html").read_text("utf-8"))
     sections = {label: _section(scored) for label, scored in results.items()}
-    return template.render(
+    return page(
+        "report.html",
         model=model,
         source=source,
         sections=sections,
@@ -38,6 +35,16 @@ def render(
         against=against,
         compared=compared or {},
     )
+
+
+def page(template: str, **values: Any) -> str:
+    loader = jinja2.FileSystemLoader(Path(__file__).parent)
+    environment = jinja2.Environment(
+        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    environment.filters.update(figure=figure, signed=signed, thousands="{:,}".format)
+    environment.globals.update(names=NAMES, resamples=RESAMPLES, in_words=in_words)
+    return environment.get_template(template).render(values)
 
 
 def threshold_table(scored: Scored) -> list[dict[str, float]]:

@@ -61,18 +61,22 @@ class Scored:
         ]
 
 
+def score_all(scorer: Scorer, texts: Sequence[bytes]) -> np.ndarray:
+    batches = []
+    with progress("Scoring", total=len(texts), unit="texts") as bar:
+        for batch in batched(texts, len):
+            batches.append(scorer(batch))
+            bar.update(len(batch))
+    return np.concatenate(batches)
+
+
 def score_examples(
     scorer: Scorer, thresholds: Mapping[str, float], examples: Examples
 ) -> dict[str, Scored]:
     """`thresholds` has the scorer's labels, in the order of its scores."""
-    batches = []
-    with progress("Scoring", total=len(examples), unit="texts") as bar:
-        for batch in batched(examples.texts, len):
-            batches.append(scorer(batch))
-            bar.update(len(batch))
     truth = dict(zip(examples.labels, examples.targets.T, strict=True))
     results = {}
-    for label, scores in zip(thresholds, np.concatenate(batches).T, strict=True):
+    for label, scores in zip(thresholds, score_all(scorer, examples.texts).T, strict=True):
         if label in truth and (known := ~np.isnan(truth[label])).any():
             texts = list(compress(examples.texts, known))
             results[label] = Scored(texts, truth[label][known], scores[known], thresholds[label])

@@ -1,4 +1,4 @@
-"""Chooses a threshold on held-out rows."""
+"""Chooses a threshold on held-out rows. Each is None if no threshold will do."""
 
 import numpy as np
 
@@ -6,14 +6,40 @@ from mgel_tf.evaluation.metrics import Ranking
 
 
 def best_for_macro_f1(targets: np.ndarray, scores: np.ndarray) -> float | None:
-    """Halfway between the two scores that it parts. None if the rows cannot tell."""
-    ranking = Ranking(targets[targets >= 0], scores[targets >= 0])
+    ranking = _known(targets, scores)
     alarms, hits = ranking.flags()
     if not (alarms[-1] and hits[-1]) or len(ranking.levels) < 2:
         return None
     passes, errors = alarms[-1] - alarms, alarms + hits[-1] - hits
     merits = hits / (2 * hits + errors) + passes / (2 * passes + errors)
-    best = int(np.argmax(merits[1:-1]))
-    above, below = ranking.levels[best : best + 2]
+    return _below(ranking, int(np.argmax(merits[1:-1])))
+
+
+def for_precision(targets: np.ndarray, scores: np.ndarray, least: float) -> float | None:
+    ranking = _known(targets, scores)
+    alarms, hits = (counts[1:] for counts in ranking.flags())
+    return _most_found(ranking, hits, hits / (hits + alarms) >= least)
+
+
+def for_false_alarms(targets: np.ndarray, scores: np.ndarray, most: float) -> float | None:
+    """`most` is a share of the clean rows."""
+    ranking = _known(targets, scores)
+    alarms, hits = (counts[1:] for counts in ranking.flags())
+    return _most_found(ranking, hits, alarms / alarms.max(initial=1) <= most)
+
+
+def _known(targets: np.ndarray, scores: np.ndarray) -> Ranking:
+    return Ranking(targets[targets >= 0], scores[targets >= 0])
+
+
+def _most_found(ranking: Ranking, hits: np.ndarray, allowed: np.ndarray) -> float | None:
+    """Of the allowed levels that find the most abuse, the one with the fewest false alarms."""
+    found = hits * allowed
+    return _below(ranking, int(np.argmax(found))) if found.any() else None
+
+
+def _below(ranking: Ranking, level: int) -> float:
+    """Halfway to the next lower score, so that a last digit's change flips no row."""
+    above, below = np.append(ranking.levels, 0)[level : level + 2]
     middle = np.float32((above + below) / 2)
     return float(middle if middle > below else above)

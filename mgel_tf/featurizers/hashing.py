@@ -42,16 +42,22 @@ def ngram_counts(units: tf.Tensor, rows: tf.Tensor, sizes: tuple[int, int]) -> I
         sizes: the least and the greatest n.
     """
     packed_rows = rows * (1 << KEY_BITS)
+    for _, keys in ngram_keys(units, rows, sizes):
+        pairs, _, counts = tf.unique_with_counts(packed_rows[: tf.size(keys)] + keys)
+        yield Counts(tf.bitwise.right_shift(pairs, KEY_BITS), _low_bits(pairs), counts)
+
+
+def ngram_keys(
+    units: tf.Tensor, rows: tf.Tensor, sizes: tuple[int, int]
+) -> Iterator[tuple[int, tf.Tensor]]:
+    """Each n, with the key of the n-gram that begins at each unit."""
     hashes = units
     for n in range(1, sizes[1] + 1):
         if n > 1:
             hashes = hashes[:-1] * _BASE + units[n - 1 :]
         if n >= sizes[0]:
-            first_rows = packed_rows[: tf.size(hashes)]
             keys = _low_bits(tf.bitwise.right_shift(hashes * _MIX, 64 - KEY_BITS))
-            keys = tf.where(first_rows == packed_rows[n - 1 :], keys, NO_KEY)
-            pairs, _, counts = tf.unique_with_counts(first_rows + keys)
-            yield Counts(tf.bitwise.right_shift(pairs, KEY_BITS), _low_bits(pairs), counts)
+            yield n, tf.where(rows[: tf.size(keys)] == rows[n - 1 :], keys, NO_KEY)
 
 
 def _low_bits(values: tf.Tensor) -> tf.Tensor:

@@ -110,6 +110,22 @@ class NGrams(Featurizer):
             ]
         )
 
+    def occurrences(self, texts: tf.Tensor) -> list[tf.Tensor]:
+        """Each known n-gram's start and end among `codepoints.decode`'s codes, and its column."""
+        codes, rows = codepoints.decode(texts)
+        starts, ends = codepoints.word_bounds(codes)
+        codes, places = tf.cast(codes, tf.int64), tf.range(tf.size(codes, tf.int64))
+        found = [
+            (first[: tf.size(keys)], last[n - 1 :], self._columns.lookup(keys))
+            for units, first, last, sizes in (
+                (hashing.word_hashes(codes, starts, ends), starts, ends, self.word_sizes),
+                (codes, places, places + 1, self.character_sizes),
+            )
+            for n, keys in hashing.ngram_keys(units, tf.gather(rows, first), sizes)
+        ]
+        fields = [tf.concat(field, axis=0) for field in zip(*found, strict=True)]
+        return [tf.boolean_mask(field, fields[2] < self.features) for field in fields]
+
     def _restore(self, state: dict[str, np.ndarray]) -> None:
         self.features = len(state["keys"])
         # Unknown n-grams share one more column, whose IDF is 0. That is cheaper than dropping them.

@@ -45,21 +45,28 @@ def cut_windows(
     Every text has at least one window. One that is cut gets a further window for its last
     `tail` bytes, where a parting shot stands.
     """
+    # Windows are slices of one joined string: repeating a text for each would be quadratic.
+    joined = tf.strings.reduce_join(texts)
+    starts, ends, rows = window_bounds(texts, size, overlap, tail)
+    return tf.strings.substr(joined, starts, ends - starts), rows
+
+
+def window_bounds(
+    texts: tf.Tensor, size: int, overlap: int, tail: int
+) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+    """Each window's first byte and its end among the joined texts, and its text. int64 [windows]"""
     lengths = tf.cast(tf.strings.length(texts), tf.int64)
     stride = size - overlap
     counts = tf.maximum(lengths - overlap - 1, 0) // stride + 1
     numbers = tf.ragged.range(tf.where(counts > 1, counts + int(tail > 0), counts))
     rows = numbers.value_rowids()
-    # Windows are slices of one joined string: repeating a text for each would be quadratic.
-    joined = tf.strings.reduce_join(texts)
     first = tf.gather(tf.cumsum(lengths, exclusive=True), rows)
     last = first + tf.gather(lengths, rows)
     is_tail = numbers.values == tf.gather(counts, rows)
     nominal = tf.where(is_tail, last - tail, first + numbers.values * stride)
-    data = tf.io.decode_raw(joined + " ", tf.uint8)
+    data = tf.io.decode_raw(tf.strings.reduce_join(texts) + " ", tf.uint8)
     starts = tf.where(nominal == first, first, _next_break(data, nominal, last))
-    ends = _next_break(data, nominal + size, last)
-    return tf.strings.substr(joined, starts, ends - starts), rows
+    return starts, _next_break(data, nominal + size, last), rows
 
 
 def _next_break(data: tf.Tensor, cuts: tf.Tensor, limits: tf.Tensor) -> tf.Tensor:

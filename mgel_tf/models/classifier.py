@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,12 @@ import numpy as np
 import tensorflow as tf
 
 from mgel_tf.data.examples import Examples
+from mgel_tf.evaluation import explanations
+from mgel_tf.evaluation.explanations import Span, Window
 from mgel_tf.featurizers.base import traced
-from mgel_tf.featurizers.windows import max_over_windows
+from mgel_tf.featurizers.windows import max_over_windows, window_bounds
 from mgel_tf.models import storage
-from mgel_tf.text import MAX_TEXT_BYTES, Text, batched, encode_all
+from mgel_tf.text import MAX_TEXT_BYTES, Text, batched, decode_all, encode_all
 from mgel_tf.training.run import Run
 
 
@@ -43,6 +45,12 @@ class Classifier:
         scores = [self._score(tf.constant(batch)) for batch in batched(encode_all(texts), len)]
         return np.concatenate([np.empty((0, len(self.labels)), np.float32), *scores])
 
+    def explain(self, texts: Iterable[Text]) -> list[list[Span]]:
+        """For each text, the spans that drove its scores, as {start, end, label, weight}."""
+        return [
+            spans for batch in batched(decode_all(texts), len) for spans in self._explain(batch)
+        ]
+
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Writes a model folder. A model that is already there is replaced only on request."""
         storage.write(self._record, Path(folder), overwrite)
@@ -59,6 +67,39 @@ class Classifier:
             texts = tf.identity(texts)
         scores = max_over_windows(texts, self._record.config.windows, self._score_windows)
         return tf.ensure_shape(scores, [None, len(self.labels)])
+
+    @functools.cached_property
+    def _bounds(self) -> Callable[[tf.Tensor], tuple[tf.Tensor, tf.Tensor, tf.Tensor]]:
+        cut = self._record.config.windows
+        return traced(lambda texts: window_bounds(texts, cut.size, cut.overlap, cut.tail))
+
+    def _explain(self, texts: Sequence[str]) -> list[list[Span]]:
+        chosen = [
+            (row, window, labels)
+            for row, (text, scores) in enumerate(zip(texts, self.predict(texts), strict=True))
+            for window, labels in self._telling(text, scores)
+        ]
+        found: list[list[Span]] = [[] for _ in texts]
+        weights = self._word_weights([window for _, window, _ in chosen]) if chosen else []
+        for (row, window, labels), own in zip(chosen, weights, strict=True):
+            for label in np.flatnonzero(labels):
+                found[row] += explanations.spans_in(window, own[:, label], self.labels[label])
+        return list(map(explanations.joined, found))
+
+    def _telling(self, text: str, whole: np.ndarray) -> list[tuple[Window, np.ndarray]]:
+        """The windows to explain, each with a mask of its labels."""
+        windows, scores, data = [Window(text, 0)], whole[None], text.encode()
+        worth = explanations.telling(scores, whole, self.thresholds).any()
+        if worth and len(data) > self._record.config.windows.size:
+            starts, ends, _ = self._bounds(tf.constant([data]))
+            windows = explanations.windows_at(data, starts.numpy(), ends.numpy())
+            scores = self.predict([window.text for window in windows])
+        masks = explanations.telling(scores, whole, self.thresholds)
+        return [(window, mask) for window, mask in zip(windows, masks, strict=True) if mask.any()]
+
+    def _word_weights(self, windows: Sequence[Window]) -> list[np.ndarray]:
+        """For each window, what each word adds to the log odds, [words, labels]."""
+        return [explanations.occlusion(self.predict, window) for window in windows]
 
     def _outputs(self, texts: tf.Tensor) -> dict[str, tf.Tensor]:
         """What an export returns, beside the flags."""

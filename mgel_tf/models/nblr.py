@@ -1,6 +1,7 @@
 """NBLR, MGEL's Algorithm 1: logistic regression on n-grams scaled by their Naive Bayes ratio."""
 
 import dataclasses
+import functools
 import logging
 import warnings
 from collections.abc import Sequence
@@ -12,9 +13,11 @@ from scipy import sparse
 
 from mgel_tf.data.examples import Examples
 from mgel_tf.errors import InputError
+from mgel_tf.evaluation.explanations import Window
 from mgel_tf.featurizers import NGrams
 from mgel_tf.featurizers.base import string_batches, traced
 from mgel_tf.models.classifier import Classifier
+from mgel_tf.models.nblr_shares import Shares
 from mgel_tf.models.storage import Record
 from mgel_tf.progress import progress
 from mgel_tf.schemas.nblr import NblrConfig, NblrSettings
@@ -54,6 +57,13 @@ class Nblr(Classifier):
     def _score_windows(self, windows: tf.Tensor) -> tf.Tensor:
         logits = self._ngrams.project(windows, self._weights) + self._record.arrays["biases"]
         return tf.sigmoid(logits)
+
+    @functools.cached_property
+    def _shares(self) -> Shares:
+        return Shares(self._ngrams, self._weights.numpy())
+
+    def _word_weights(self, windows: Sequence[Window]) -> list[np.ndarray]:
+        return self._shares(windows)
 
     def _resources(self) -> list[Any]:
         return self._ngrams.tables()

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import f1_score
 
 import mgel_tf
-from mgel_tf.evaluation.thresholds import best_for_macro_f1
+from mgel_tf.evaluation.thresholds import best_for_macro_f1, for_false_alarms, for_precision
 from tests import toy
 
 
@@ -19,6 +19,26 @@ def test_no_other_cut_has_a_better_macro_f1(rows):
     cuts = [np.float32(threshold), *np.unique(scores)[1:]]
     merits = [f1_score(targets, scores >= cut, average="macro") for cut in cuts]
     assert merits[0] == pytest.approx(max(merits))
+
+
+@given(
+    st.lists(st.tuples(st.booleans(), st.floats(0, 1, width=32)), min_size=1, max_size=8),
+    st.floats(0, 1),
+)
+def test_no_other_cut_finds_more_within_the_limit(rows, limit):
+    targets, scores = np.array(rows, np.float32).T
+    abusive = targets == 1
+    for choose, allowed in (
+        (for_precision, lambda flags: abusive[flags].mean() >= limit),
+        (for_false_alarms, lambda flags: abusive.all() or flags[~abusive].mean() <= limit),
+    ):
+        cuts = (scores >= cut for cut in scores)
+        most = max((abusive[flags].sum() for flags in cuts if allowed(flags)), default=0)
+        threshold = choose(targets, scores, limit)
+        assert (threshold is None) == (most == 0)
+        if most:
+            flags = scores >= np.float32(threshold)
+            assert allowed(flags) and abusive[flags].sum() == most
 
 
 def test_a_chosen_threshold_is_stored(tmp_path):

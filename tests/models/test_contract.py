@@ -84,6 +84,13 @@ def test_abuse_at_the_end_of_a_long_post_counts(model):
     assert clean < 0.5 < abusive
 
 
+def test_an_explanation_points_at_the_abuse(model):
+    text = "we read café 🙂 idiot today"
+    spans, *others = model.explain([text, *toy.AWKWARD[:8]])
+    top = max((span for span in spans if span["label"] == "insult"), key=lambda s: s["weight"])
+    assert text[top["start"] : top["end"]] == "idiot" and len(others) == 8
+
+
 def test_a_text_past_the_limit_is_refused(model):
     with pytest.raises(mgel_tf.InputError, match="text 2 has 1,048,577 bytes"):
         model.predict(["fine", "x" * (MAX_TEXT_BYTES + 1)])

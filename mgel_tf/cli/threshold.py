@@ -1,0 +1,104 @@
+"""Finds the thresholds that give a precision or a false-alarm rate on your rows, and stores them.
+
+usage: mgel-tf threshold --model=NAME|DIR --input=FILE --precision=P|--false_alarms=R [--output=DIR]
+
+Without --output, the model's own folder is changed.
+"""
+
+import dataclasses
+import logging
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from absl import flags
+
+from mgel_tf.cli import options
+from mgel_tf.data.examples import Examples
+from mgel_tf.data.sources import read_examples
+from mgel_tf.errors import InputError, listed, quoted
+from mgel_tf.evaluation import thresholds
+from mgel_tf.evaluation.scored import Scored, score_examples
+from mgel_tf.models import kinds, storage
+from mgel_tf.plain import aligned, figure
+
+log = logging.getLogger(__name__)
+
+_FEW_FLAGS = 30
+
+
+def define(values: flags.FlagValues) -> None:
+    options.define_model(values)
+    options.define_source("input", "labelled texts that the model was not trained on", values)
+    for name, meaning in (
+        ("precision", "the least share of flags that are abuse, such as 0.9"),
+        ("false_alarms", "the greatest share of clean texts that are flagged, such as 0.01"),
+    ):
+        flags.DEFINE_float(name, None, meaning, 0, 1, values)
+    flags.DEFINE_string("output", None, "a folder for a copy with the new thresholds", values)
+    flags.DEFINE_bool("overwrite", False, "replace a model that is in --output", values)
+    flags.DEFINE_bool("only", False, "labels that --input lacks get the threshold 1", values)
+    options.define_reading(values)
+
+
+def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
+    options.require(values, arguments, "input")
+    if (values.precision is None) == (values.false_alarms is None):
+        raise InputError("give one of --precision and --false_alarms")
+    if not values.output and values.model in kinds.PRESETS:
+        raise InputError(f"{values.model} is built in; name a folder for your copy with --output")
+    record = kinds.read(values.model)
+    folder, overwrite = Path(values.output or values.model), values.overwrite or not values.output
+    storage.require_vacant(folder, overwrite)
+    stored = dict(zip(record.labels, record.thresholds, strict=True))
+    results = score_examples(kinds.build(record).predict, stored, _rows(values, record))
+    chosen = {label: _choose(values, label, scored) for label, scored in results.items()}
+    others = [label for label in stored if label not in chosen and stored[label] < 1]
+    stored |= {label: scored.threshold for label, scored in chosen.items()}
+    if values.only:
+        stored |= dict.fromkeys(others, 1.0)
+    elif others:
+        log.warning("%s flag texts too, as before; --only stops that", listed(others))
+    storage.write(dataclasses.replace(record, thresholds=(*stored.values(),)), folder, overwrite)
+    print(_table(chosen))
+    log.info("Saved to %s", folder)
+
+
+def _rows(values: flags.FlagValues, record: storage.Record) -> Examples:
+    reading = options.read_options(values, record.config.split_seed)
+    rows = read_examples(values.input, reading, record.labels)
+    if (trained_on := np.isin(rows.identities, record.seen)).all():
+        raise InputError("the model was trained on all of these rows; give other texts")
+    if trained_on.any():
+        log.warning("leaving out %d rows that the model was trained on", trained_on.sum())
+    return rows.take(~trained_on)
+
+
+def _choose(values: flags.FlagValues, label: str, scored: Scored) -> Scored:
+    if len(set(scored.targets)) < 2:
+        raise InputError(
+            f"label {quoted(label)} has one class only; leave it out with --label_columns"
+        )
+    if values.precision is None:
+        found = thresholds.for_false_alarms(scored.targets, scored.scores, values.false_alarms)
+    else:
+        found = thresholds.for_precision(scored.targets, scored.scores, values.precision)
+    if found is None:
+        raise InputError(
+            f"no threshold for {quoted(label)} finds any abuse within that limit; loosen it, or"
+            " leave the label out with --label_columns"
+        )
+    chosen = dataclasses.replace(scored, threshold=found)
+    if (count := chosen.flagged.sum()) < _FEW_FLAGS:
+        log.warning("%s flags only %d rows, so new texts may fare otherwise", quoted(label), count)
+    return chosen
+
+
+def _table(chosen: Mapping[str, Scored]) -> str:
+    rows = [["label", "threshold", "precision", "recall", "false alarms"]]
+    for label, scored in chosen.items():
+        metrics = scored.ranking.metrics(scored.threshold)
+        alarms = scored.flagged[scored.targets == 0].mean()
+        figures = scored.threshold, metrics["precision"], metrics["recall"], alarms
+        rows.append([label, *map(figure, figures)])
+    return aligned(rows)
