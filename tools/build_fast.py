@@ -1,6 +1,7 @@
 """Rebuilds the built-in model `fast`: tools/python -m tools.build_fast [--data_dir=DIR]"""
 
 import argparse
+import dataclasses
 import logging
 from pathlib import Path
 
@@ -11,7 +12,8 @@ from mgel_tf.data.examples import Examples
 from mgel_tf.data.sources import read_examples
 from mgel_tf.data.table import ReadOptions
 from mgel_tf.errors import InputError
-from mgel_tf.models import kinds
+from mgel_tf.evaluation.scales import half_toxic
+from mgel_tf.models import kinds, storage
 from tools.reserved import reserved_identities
 
 CORPUS = "jigsaw_toxic_part"
@@ -30,10 +32,13 @@ def main() -> None:
     arguments = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     try:
-        train = training_rows(ReadOptions(data_dir=arguments.data_dir))
+        options = ReadOptions(data_dir=arguments.data_dir)
+        train, held_out = training_rows(options), read_examples(f"{CORPUS}:validation", options)
     except InputError as error:
         parser.exit(2, f"error: {error}\n")
-    kinds.fit(load_config("fast"), train).save(arguments.output, overwrite=True)
+    model = kinds.fit(load_config("fast"), train)
+    scales = half_toxic(model.labels, held_out.targets, model.predict(held_out.texts))
+    storage.write(dataclasses.replace(model._record, scales=scales), arguments.output, True)
     log.info("Wrote %s from %d rows", arguments.output, len(train))
 
 

@@ -55,7 +55,9 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     compared = {label: compare(results[label], scored) for label, scored in theirs.items()}
     _print(values, len(examples), results, compared, notes)
     if report:
-        page = render(values.model, values.input, results, notes, values.against, compared)
+        page = render(
+            values.model, values.input, results, notes, values.against, compared, record.scales
+        )
         with atomic.replacing_text(report) as stream:
             stream.write(page)
         log.info("Wrote %s", report)

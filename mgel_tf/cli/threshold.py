@@ -18,7 +18,8 @@ from mgel_tf.data.examples import Examples
 from mgel_tf.data.sources import read_examples
 from mgel_tf.errors import InputError, listed, quoted
 from mgel_tf.evaluation import thresholds
-from mgel_tf.evaluation.scored import Scored, score_examples
+from mgel_tf.evaluation.scales import half_toxic
+from mgel_tf.evaluation.scored import Scored, by_label, score_all
 from mgel_tf.models import kinds, storage
 from mgel_tf.plain import aligned, figure
 
@@ -51,7 +52,11 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     folder, overwrite = Path(values.output or values.model), values.overwrite or not values.output
     storage.require_vacant(folder, overwrite)
     stored = dict(zip(record.labels, record.thresholds, strict=True))
-    results = score_examples(kinds.build(record).predict, stored, _rows(values, record))
+    rows = _rows(values, record)
+    scores = score_all(kinds.build(record).predict, rows.texts)
+    results = by_label(scores, stored, rows)
+    if not results:
+        raise InputError(f"{values.input} has no label values; fill them in")
     chosen = {label: _choose(values, label, scored) for label, scored in results.items()}
     others = [label for label in stored if label not in chosen and stored[label] < 1]
     stored |= {label: scored.threshold for label, scored in chosen.items()}
@@ -59,7 +64,13 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
         stored |= dict.fromkeys(others, 1.0)
     elif others:
         log.warning("%s flag texts too, as before; --only stops that", listed(others))
-    storage.write(dataclasses.replace(record, thresholds=(*stored.values(),)), folder, overwrite)
+    # A model that has no scale yet gets one. One that has keeps it, as its clients rely on it.
+    scales = {**half_toxic(record.labels, rows.targets, scores), **record.scales}
+    record = dataclasses.replace(record, thresholds=(*stored.values(),), scales=scales)
+    if values.output:
+        storage.write(record, folder, overwrite)
+    else:
+        storage.amend(record, folder)
     print(_table(chosen))
     log.info("Saved to %s", folder)
 
@@ -71,7 +82,7 @@ def _rows(values: flags.FlagValues, record: storage.Record) -> Examples:
         raise InputError("the model was trained on all of these rows; give other texts")
     if trained_on.any():
         log.warning("leaving out %d rows that the model was trained on", trained_on.sum())
-    return rows.take(~trained_on)
+    return rows.take(~trained_on).with_labels(record.labels)
 
 
 def _choose(values: flags.FlagValues, label: str, scored: Scored) -> Scored:

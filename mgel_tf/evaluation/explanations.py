@@ -9,10 +9,11 @@ from typing import TypedDict
 import numpy as np
 import regex
 
+from mgel_tf.evaluation.scales import log_odds
+
 LEAST_SCORE = 0.1  # a near miss is explained too
 MOST_WINDOWS = 16  # of a long text, the highest scoring
 _SHARE = 0.5  # of a window's weightiest word
-_SUREST = 1e-7  # float32 cannot tell a probability from 1 past this
 _LETTER = r"[\w--[\p{Han}\p{Hiragana}\p{Katakana}]]"
 _WORD = regex.compile(rf"(?V1){_LETTER}+(?:['’*!@$#\p{{Cf}}]+{_LETTER}+)*|(?![\x00-\x20])\X")
 
@@ -59,9 +60,7 @@ def occlusion(score: Callable[[list[str]], np.ndarray], window: Window) -> np.nd
     The first alone would miss both of two insults that each suffice.
     """
     distinct = {word: place for place, word in enumerate(dict.fromkeys(window.words))}
-    scores = score([window.text, "", *map(window.without, distinct), *distinct])
-    scores = np.clip(scores.astype(float), _SUREST, 1 - _SUREST)
-    odds = np.log(scores / (1 - scores))
+    odds = log_odds(score([window.text, "", *map(window.without, distinct), *distinct]))
     without, alone = np.split(odds[2:], 2)
     weights = (odds[0] - without + alone - odds[1]) / 2
     return weights[[distinct[word] for word in window.words]]

@@ -9,6 +9,7 @@ import numpy as np
 
 from mgel_tf.evaluation.comparison import Comparison, in_words
 from mgel_tf.evaluation.metrics import NAMES, RESAMPLES
+from mgel_tf.evaluation.scales import Scale, rescaled
 from mgel_tf.evaluation.scored import Scored
 from mgel_tf.plain import figure, one_line, signed
 
@@ -24,6 +25,7 @@ def render(
     notes: Sequence[str],
     against: str | None = None,
     compared: Mapping[str, Comparison] | None = None,
+    scales: Mapping[str, Scale] | None = None,
 ) -> str:
     sections = {label: _section(scored) for label, scored in results.items()}
     return page(
@@ -34,6 +36,7 @@ def render(
         notes=notes,
         against=against,
         compared=compared or {},
+        scales=scales or {},
     )
 
 
@@ -42,7 +45,9 @@ def page(template: str, **values: Any) -> str:
     environment = jinja2.Environment(
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined
     )
-    environment.filters.update(figure=figure, signed=signed, thousands="{:,}".format)
+    environment.filters.update(
+        figure=figure, signed=signed, rescaled=rescaled, thousands="{:,}".format
+    )
     environment.globals.update(names=NAMES, resamples=RESAMPLES, in_words=in_words)
     return environment.get_template(template).render(values)
 

@@ -74,9 +74,15 @@ def score_examples(
     scorer: Scorer, thresholds: Mapping[str, float], examples: Examples
 ) -> dict[str, Scored]:
     """`thresholds` has the scorer's labels, in the order of its scores."""
+    return by_label(score_all(scorer, examples.texts), thresholds, examples)
+
+
+def by_label(
+    all_scores: np.ndarray, thresholds: Mapping[str, float], examples: Examples
+) -> dict[str, Scored]:
     truth = dict(zip(examples.labels, examples.targets.T, strict=True))
     results = {}
-    for label, scores in zip(thresholds, score_all(scorer, examples.texts).T, strict=True):
+    for label, scores in zip(thresholds, all_scores.T, strict=True):
         if label in truth and (known := ~np.isnan(truth[label])).any():
             texts = list(compress(examples.texts, known))
             results[label] = Scored(texts, truth[label][known], scores[known], thresholds[label])

@@ -1,9 +1,12 @@
 """A fine-tuned BERT: stock, or enhanced and pretrained."""
 
+import dataclasses
 import functools
 import logging
+from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from mgel_tf.data.examples import Examples
@@ -17,6 +20,7 @@ from mgel_tf.models.storage import Record
 from mgel_tf.networks import EnhancedBert
 from mgel_tf.networks.heads import LabelHead
 from mgel_tf.schemas.bert import BertConfig
+from mgel_tf.schemas.task_ensemble import TaskEnsembleConfig
 from mgel_tf.training import checkpoints
 from mgel_tf.training.checkpoints import Arrays
 from mgel_tf.training.run import Run
@@ -33,9 +37,7 @@ class Bert(Classifier):
         with seeded(0):
             encoders = self._encoder.networks(record.config.encoders)
             self._network = _headed(encoders, record.config, len(self.labels))
-        head = in_order("head", record.arrays)
-        for variable, weight in zip(self._network.own_weights, head, strict=True):
-            variable.assign(weight)
+        _set_head(self._network, record.arrays)
 
     @classmethod
     def _fit(
@@ -50,6 +52,13 @@ class Bert(Classifier):
         checkpoints.remove(pretraining.checkpoints)
         return tuned(config, encoder, parts, run)
 
+    def _adapt(self, parts: tuple[Examples, Examples], run: Run) -> Arrays:
+        config = self._record.config
+        assert isinstance(config, BertConfig)
+        if isinstance(config, TaskEnsembleConfig):
+            config = dataclasses.replace(config, training=config.joint)
+        return tuned(config, self._encoder, parts, run, keep_head=True)
+
     def _score_windows(self, windows: tf.Tensor) -> tf.Tensor:
         return tf.sigmoid(_logits(self._encoder, self._network, windows))
 
@@ -58,9 +67,13 @@ class Bert(Classifier):
 
 
 def tuned(
-    config: BertConfig, encoder: Encoder, parts: tuple[Examples, Examples], run: Run
+    config: BertConfig,
+    encoder: Encoder,
+    parts: tuple[Examples, Examples],
+    run: Run,
+    keep_head: bool = False,
 ) -> Arrays:
-    """The encoder's arrays after fine-tuning, with a new head's."""
+    """The encoder's arrays after fine-tuning, with its head's."""
     length = min(config.encoder.max_length, encoder.max_length)
     if config.encoder.granularity != "subword" and config.windows.size > encoder.max_length:
         log.warning(
@@ -75,6 +88,8 @@ def tuned(
                 config.encoders, config.encoder.dropout, config.training.precision
             )
             network = _headed(inner, config, len(parts[0].labels))
+        if keep_head:
+            _set_head(network, encoder.arrays)
         return Trainee(
             network,
             lambda static, texts: encoder.inputs(texts, length, static),
@@ -87,6 +102,11 @@ def tuned(
 
 def _headed(encoders: list[EnhancedBert], config: BertConfig, labels: int) -> LabelHead:
     return LabelHead(encoders, labels, config.encoder.pooling, config.encoder.detectors)
+
+
+def _set_head(network: LabelHead, arrays: Mapping[str, np.ndarray]) -> None:
+    for variable, weight in zip(network.own_weights, in_order("head", arrays), strict=True):
+        variable.assign(weight)
 
 
 def _start(config: BertConfig, train: Examples, run: Run) -> Arrays:

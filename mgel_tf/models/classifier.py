@@ -111,13 +111,17 @@ class Classifier:
     ) -> storage.Record:
         return dataclasses.replace(blank, arrays=cls._fit(blank.config, train, validation, run))
 
-    # Each kind of model but the ensemble has these three, and builds itself from `record.arrays`.
+    # Each kind of model but the ensemble has these four, and builds itself from `record.arrays`.
 
     @classmethod
     def _fit(
         cls, config: Any, train: Examples, validation: Examples | None, run: Run
     ) -> dict[str, np.ndarray]:
         """Learns the arrays of a new model."""
+        raise NotImplementedError
+
+    def _adapt(self, parts: tuple[Examples, Examples], run: Run) -> dict[str, np.ndarray]:
+        """Its arrays after learning on from these training and validation rows."""
         raise NotImplementedError
 
     def _score_windows(self, windows: tf.Tensor) -> tf.Tensor:

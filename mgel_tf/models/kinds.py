@@ -70,11 +70,16 @@ def fit_and_save(
     """Goes on from a checkpoint of the same config and data, and removes it once it has saved."""
     record = blank(config, train, validation)
     run = run.within(fingerprint(dataclasses.asdict(config), record.data))
-    model = build(learn(record, train, validation, run))
+    return finish(learn(record, train, validation, run), run, folder, overwrite)
+
+
+def finish(record: storage.Record, run: Run, folder: Path, overwrite: bool) -> "Classifier":
+    model = build(record)
     model.save(folder, overwrite=overwrite)
     from mgel_tf.training import checkpoints
 
-    checkpoints.remove(run.checkpoints)
+    for own in (run, *map(run.within, record.members)):
+        checkpoints.remove(own.checkpoints)
     return model
 
 
@@ -95,15 +100,20 @@ def blank(config: Config, train: Examples, validation: Examples | None) -> stora
 def learn(
     record: storage.Record, train: Examples, validation: Examples | None, run: Run
 ) -> storage.Record:
-    kind = _class_of(record.config)
-    if record.config.threshold == "half":
-        return kind._learn(record, train, validation, run)
-    if validation is None:
+    if validation is None and record.config.threshold != "half":
         train, validation = hold_out(train, record.config.split_seed)
-    record = kind._learn(record, train, validation, run)
+    learned = _class_of(record.config)._learn(record, train, validation, run)
+    return with_threshold(learned, validation)
+
+
+def with_threshold(record: storage.Record, validation: Examples | None) -> storage.Record:
+    """Chosen as its config says. A label that the rows cannot tell about keeps its own."""
+    if record.config.threshold == "half" or not validation:
+        return record
     scores = build(record).predict(validation.texts)
-    chosen = map(best_for_macro_f1, validation.targets.T, scores.T)
-    return dataclasses.replace(record, thresholds=tuple(t or DEFAULT_THRESHOLD for t in chosen))
+    chosen = map(best_for_macro_f1, validation.with_labels(record.labels).targets.T, scores.T)
+    pairs = zip(chosen, record.thresholds, strict=True)
+    return dataclasses.replace(record, thresholds=tuple(new or old for new, old in pairs))
 
 
 def _sha256(path: str) -> str:

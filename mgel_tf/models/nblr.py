@@ -54,6 +54,15 @@ class Nblr(Classifier):
         halved = np.stack(weights, axis=1).astype(np.float16)
         return {**ngrams.get_state(), "weights": halved, "biases": np.array(biases, np.float32)}
 
+    def _adapt(self, parts: tuple[Examples, Examples], run: Run) -> dict[str, np.ndarray]:
+        from mgel_tf.models.nblr_adapting import adapt  # so that scoring does not wait for it
+
+        config, arrays = self._record.config, self._record.arrays
+        assert isinstance(config, NblrConfig)
+        features, targets = feature_matrix(self._ngrams, parts[0].texts), parts[0].targets
+        weights, biases = adapt(features, targets, arrays["weights"], arrays["biases"], config.nblr)
+        return {**arrays, "weights": weights, "biases": biases}
+
     def _score_windows(self, windows: tf.Tensor) -> tf.Tensor:
         logits = self._ngrams.project(windows, self._weights) + self._record.arrays["biases"]
         return tf.sigmoid(logits)

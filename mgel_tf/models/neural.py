@@ -46,23 +46,37 @@ class Neural(Classifier):
             lambda: learn_input(config.input, parts[0].texts, config.seed),
         )
         embeddings = start.pop(EMBEDDINGS)
-        tokenizer = _tokenizer(config, start)
+        return start | _tuned(config, _tokenizer(config, start), [embeddings], parts, run)
 
-        def make() -> Trainee:
-            network = _network(
-                config, embeddings.shape, len(train.labels), config.training.precision
-            )
-            network.embedding.set_weights([embeddings])
-            encode = functools.partial(_training_ids, tokenizer, config.input.max_length)
-            return Trainee(network, encode, functools.partial(_logits, tokenizer, network))
-
-        return {**start, **numbered("weights", fine_tune(make, config, parts, run))}
+    def _adapt(self, parts: tuple[Examples, Examples], run: Run) -> dict[str, np.ndarray]:
+        config, arrays = self._record.config, self._record.arrays
+        assert isinstance(config, Config)
+        tuned = _tuned(config, self._tokenizer, in_order("weights", arrays), parts, run)
+        return {**arrays, **tuned}
 
     def _score_windows(self, windows: tf.Tensor) -> tf.Tensor:
         return tf.sigmoid(_logits(self._tokenizer, self._network, windows))
 
     def _resources(self) -> list[Any]:
         return [*self._tokenizer.tables(), *(weight.value for weight in self._network.weights)]
+
+
+def _tuned(
+    config: Config,
+    tokenizer: Tokenizer,
+    start: list[np.ndarray],
+    parts: tuple[Examples, Examples],
+    run: Run,
+) -> dict[str, np.ndarray]:
+    """`start` has the first weights: the embeddings alone, or all of them."""
+
+    def make() -> Trainee:
+        network = _network(config, start[0].shape, len(parts[0].labels), config.training.precision)
+        network.set_weights([*start, *network.get_weights()[len(start) :]])
+        encode = functools.partial(_training_ids, tokenizer, config.input.max_length)
+        return Trainee(network, encode, functools.partial(_logits, tokenizer, network))
+
+    return numbered("weights", fine_tune(make, config, parts, run))
 
 
 def _tokenizer(config: Config, arrays: Mapping[str, np.ndarray]) -> Tokenizer:

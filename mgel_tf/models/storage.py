@@ -17,6 +17,7 @@ import numpy as np
 from mgel_tf import atomic
 from mgel_tf.config import config_from
 from mgel_tf.errors import InputError, quoted
+from mgel_tf.evaluation.scales import Scale
 from mgel_tf.schemas.common import Config
 
 FORMAT_VERSION = 1
@@ -37,6 +38,7 @@ class Record:
     seen: np.ndarray  # the sorted identities of its training texts
     arrays: Mapping[str, np.ndarray]
     members: Mapping[str, "Record"] = dataclasses.field(default_factory=dict)
+    scales: Mapping[str, Scale] = dataclasses.field(default_factory=dict)  # to Perspective's
 
     @property
     def parameters(self) -> int:
@@ -80,6 +82,18 @@ def write(record: Record, folder: Path, overwrite: bool) -> None:
             path.unlink()
     for name in old:
         shutil.rmtree(folder / name, ignore_errors=True)
+
+
+def amend(record: Record, folder: Path) -> None:
+    """Stores the thresholds and scales of the model that is in the folder."""
+    metadata = json.loads((folder / METADATA).read_text("utf-8-sig")) | _settable(record)
+    with atomic.replacing_text(folder / METADATA) as stream:
+        stream.write(json.dumps(metadata, indent=2) + "\n")
+
+
+def _settable(record: Record) -> dict[str, Any]:
+    thresholds = dict(zip(record.labels, record.thresholds, strict=True))
+    return {"thresholds": thresholds, "half_toxic": record.scales}
 
 
 def _members_in(folder: Path) -> list[str]:
@@ -131,7 +145,7 @@ def _write_files(record: Record, folder: Path, taken: Collection[str] = ()) -> s
         "format_version": FORMAT_VERSION,
         "kind": record.config.kind,
         "labels": record.labels,
-        "thresholds": dict(zip(record.labels, record.thresholds, strict=True)),
+        **_settable(record),
         "config": dataclasses.asdict(record.config),
         "data": record.data,
         "arrays": {"file": name, "sha256": digest},
@@ -160,7 +174,9 @@ def _record(metadata: dict[str, Any], folder: Path) -> Record:
     members = {
         name: _member(entry, folder) for name, entry in dict(metadata.get("members", {})).items()
     }
-    return Record(config, labels, thresholds, metadata["data"], arrays.pop(_SEEN), arrays, members)
+    scales = {n: (float(a), float(b)) for n, (a, b) in dict(metadata.get("half_toxic", {})).items()}
+    seen = arrays.pop(_SEEN)
+    return Record(config, labels, thresholds, metadata["data"], seen, arrays, members, scales)
 
 
 def _member(entry: dict[str, str], folder: Path) -> Record:

@@ -48,7 +48,7 @@ def supervised_task(
 def class_weights(targets: np.ndarray, scheme: str) -> np.ndarray:
     """The weights of negative and of positive rows, float32 [2, labels]."""
     counts = np.array([(targets == side).sum(axis=0) for side in (0, 1)], np.float32)
-    return counts.mean(axis=0) / counts if scheme == "balanced" else np.ones_like(counts)
+    return counts.mean(axis=0) / counts.clip(1) if scheme == "balanced" else np.ones_like(counts)
 
 
 def cross_entropy(logits: tf.Tensor, targets: tf.Tensor, weights: np.ndarray) -> tf.Tensor:

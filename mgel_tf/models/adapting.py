@@ -1,0 +1,66 @@
+"""`train --init`: a saved model goes on learning from new rows."""
+
+import dataclasses
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mgel_tf import settings
+from mgel_tf.config import config_from
+from mgel_tf.data.examples import Examples
+from mgel_tf.errors import InputError, listed, quoted
+from mgel_tf.models import kinds
+from mgel_tf.models.storage import Record
+from mgel_tf.training.run import Run, fingerprint
+
+if TYPE_CHECKING:
+    from mgel_tf.models.classifier import Classifier
+
+# The other keys shaped what the model has learned.
+_FREE = ("seed", "split_seed", "threshold", "windows", "nblr", "training", "joint", "members")
+
+
+def with_overrides(record: Record, overrides: Mapping[str, Any]) -> Record:
+    """`overrides` are nested. Those under "members" go to the members themselves."""
+    for key in overrides.keys() - set(_FREE):
+        raise InputError(f"--init fixes config key {quoted(key)}; only {listed(_FREE)} may change")
+    own, inner = dict(overrides), overrides.get("members", {})
+    own.pop("members", None)
+    if not isinstance(inner, Mapping) or not all(
+        name in record.members and isinstance(inner[name], Mapping) for name in inner
+    ):
+        raise InputError(f"the model's members are {listed(record.members) or 'none'}")
+    config = config_from(settings.merged(dataclasses.asdict(record.config), own))
+    members = {name: with_overrides(m, inner.get(name, {})) for name, m in record.members.items()}
+    return dataclasses.replace(record, config=config, members=members)
+
+
+def adapt_and_save(
+    start: Record, train: Examples, validation: Examples, run: Run, folder: Path, overwrite: bool
+) -> "Classifier":
+    """Goes on from a checkpoint of the same model and data, and removes it once it has saved."""
+    run = run.within(fingerprint(_facts(start), train.sha256(), validation.sha256()))
+    record = kinds.with_threshold(_adapted(start, train, validation, run), validation)
+    return kinds.finish(record, run, folder, overwrite)
+
+
+def _adapted(start: Record, train: Examples, validation: Examples, run: Run) -> Record:
+    """An ensemble keeps its weights, which a few held-out rows would only blur."""
+    parts = train.with_labels(start.labels), validation.with_labels(start.labels)
+    members = {name: _adapted(m, *parts, run.within(name)) for name, m in start.members.items()}
+    arrays = start.arrays if members else kinds.build(start)._adapt(parts, run)
+    rows = {"train": train, "validation": validation}
+    data = {n: {"rows": len(part), "sha256": part.sha256()} for n, part in rows.items() if part}
+    return dataclasses.replace(
+        start,
+        arrays=arrays,
+        members=members,
+        data={**data, "init": start.data},
+        seen=np.union1d(start.seen, train.identities),
+    )
+
+
+def _facts(record: Record) -> list[Any]:
+    return [dataclasses.asdict(record.config), record.data, *map(_facts, record.members.values())]
