@@ -16,15 +16,22 @@ from mgel_tf.models import kinds
 
 def define(values: flags.FlagValues) -> None:
     options.define_model(values)
-    flags.DEFINE_string("output", None, "the folder of versions", values)
+    flags.DEFINE_string("output", None, "the folder of versions, perhaps on gs://", values)
+    flags.DEFINE_bool("relabel", False, "allow other labels than the last version has", values)
 
 
 def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     options.require(values, arguments, "output")
-    atomic.require_writable(Path(values.output) / "1")
+    if "://" not in values.output:
+        atomic.require_writable(Path(values.output) / "1")
     if (Path(values.output) / "saved_model.pb").exists():
         raise InputError(f"{values.output} is one version; name the folder above it")
     model = kinds.load(values.model)
+    import tensorflow as tf
+
     from mgel_tf.serving.export import export
 
-    print(export(model, Path(values.output)))
+    try:
+        print(export(model, values.output, values.relabel))
+    except tf.errors.OpError as error:
+        raise InputError(f"cannot write {values.output}: {error.message}") from error

@@ -23,6 +23,7 @@ COMMANDS = {
     "audit": "test a model on hard cases, identities and disguises",
     "experiment": "train configs over seeds, and compare them with the paper",
     "export": "write a SavedModel for TF Serving",
+    "serve": "answer over HTTP, in place of the Perspective API too",
     "data": "list the public corpora, or describe any",
 }
 _HELP = ("--help", "-h", "-help", "--helpfull", "--helpshort")

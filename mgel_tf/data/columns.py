@@ -63,7 +63,7 @@ def guess_label_columns(
     """Picks among the columns other than the text. `known` are a model's labels, if any."""
     candidates = [column for column in cells if not _IDENTIFIER.fullmatch(fold(column))]
     chosen = (
-        [column for column in candidates if _label_named(column, known)]
+        [column for column in candidates if label_named(column, known)]
         or [column for column in candidates if fold(column) in LABEL_NAMES]
         or [column for column in candidates if len(candidates) == 1 or mostly_binary(cells[column])]
     )
@@ -79,7 +79,7 @@ def guess_label_columns(
 
 def match_labels(columns: Sequence[str], labels: Sequence[str]) -> list[str]:
     """The model's label that each column stands for. A lone stranger stands for the first."""
-    matched = [_label_named(column, labels) for column in columns]
+    matched = [label_named(column, labels) for column in columns]
     if matched == [None]:
         log.info("Column %s stands for the label %s", quoted(columns[0]), quoted(labels[0]))
         return [labels[0]]
@@ -92,6 +92,6 @@ def match_labels(columns: Sequence[str], labels: Sequence[str]) -> list[str]:
     return found
 
 
-def _label_named(column: str, labels: Iterable[str]) -> str | None:
+def label_named(column: str, labels: Iterable[str]) -> str | None:
     by_name = {fold(label): label for label in labels}
     return by_name.get(fold(column)) or by_name.get(_ALIASES.get(fold(column), ""))

@@ -31,7 +31,7 @@ class Subject:
         """The label's scores, and whether any label flags each text."""
         scores = score_all(self.scorer, [text.encode() for text in texts])
         flagged = (scores >= np.array([*self.thresholds.values()], np.float32)).any(axis=1)
-        return scores[:, list(self.thresholds).index(label)], flagged
+        return scores[:, list(self.thresholds).index(label)], np.asarray(flagged)
 
 
 def behaviours(subject: Subject, options: ReadOptions) -> Audit:

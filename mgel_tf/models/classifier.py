@@ -97,6 +97,11 @@ class Classifier:
         masks = explanations.telling(scores, whole, self.thresholds)
         return [(window, mask) for window, mask in zip(windows, masks, strict=True) if mask.any()]
 
+    def _warm_explanations(self) -> None:
+        """Traces what `explain` needs, which a harmless text would not."""
+        self._bounds(tf.constant([""]))
+        self._word_weights([Window("a first text", 0)])
+
     def _word_weights(self, windows: Sequence[Window]) -> list[np.ndarray]:
         """For each window, what each word adds to the log odds, [words, labels]."""
         return [explanations.occlusion(self.predict, window) for window in windows]

@@ -12,7 +12,9 @@ from tests import toy
 
 def rows(path, texts, **labels):
     named = [dict(zip(labels, row, strict=True)) for row in zip(*labels.values(), strict=True)]
-    path.write_text("\n".join(json.dumps({"text": t} | n) for t, n in zip(texts, named, strict=True)))
+    path.write_text(
+        "\n".join(json.dumps({"text": t} | n) for t, n in zip(texts, named, strict=True))
+    )
     return f"--train={path}"
 
 

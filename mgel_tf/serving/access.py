@@ -1,0 +1,36 @@
+"""Who may call: API keys, and the pages that may write corrections."""
+
+import hmac
+import ipaddress
+from collections.abc import Collection, Mapping
+from urllib.parse import urlsplit
+
+from mgel_tf.serving.requests import Refusal
+
+
+def require_key(
+    keys: Collection[str], query: Mapping[str, str], headers: Mapping[str, str]
+) -> None:
+    """Without keys, anyone may call."""
+    bearer = headers.get("authorization", "").partition(" ")[2].strip()
+    given = query.get("key", ""), headers.get("x-goog-api-key", ""), bearer
+    if keys and not any(hmac.compare_digest(g.encode(), k.encode()) for g in given for k in keys):
+        raise Refusal("API key not valid. Please pass a valid API key.", 401, "API_KEY_INVALID")
+
+
+def require_own_page(keys: Collection[str], headers: Mapping[str, str]) -> None:
+    """A browser names the page's origin; other clients name none.
+
+    Any site can point its own name at this server, so without keys the name must be an address.
+    """
+    if (origin := headers.get("origin")) is None:
+        return
+    try:
+        page = urlsplit(origin)
+        if not keys and page.hostname != "localhost":
+            ipaddress.ip_address(page.hostname or "")
+        if page.netloc == headers.get("host"):
+            return
+    except ValueError:
+        pass
+    raise Refusal("a page of another origin may not write corrections", 403)

@@ -1,0 +1,45 @@
+"""TF Serving's REST routes for prediction and status."""
+
+import base64
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from mgel_tf.serving.requests import MAX_TEXTS, Refusal
+from mgel_tf.serving.service import Service
+from mgel_tf.text import Text
+
+_FINE = {"error_code": "OK", "error_message": ""}
+STATUS = {"model_version_status": [{"version": "1", "state": "AVAILABLE", "status": _FINE}]}
+
+
+class Prediction(BaseModel):
+    signature_name: Literal["serving_default", ""] = ""
+    instances: Any = None
+    inputs: Any = None
+
+
+async def predict(service: Service, request: Prediction) -> dict[str, Any]:
+    if (request.instances is None) == (request.inputs is None):
+        raise Refusal("give one of 'instances' and 'inputs'")
+    items = _unnamed(request.inputs) if request.instances is None else request.instances
+    if not isinstance(items, list) or len(items) > MAX_TEXTS:
+        raise Refusal(f"give a list of at most {MAX_TEXTS:,} texts")
+    found = await service.score([_text(_unnamed(item)) for item in items])
+    scores, flagged = found.tolist(), service.flagged(found)
+    if request.instances is None:
+        return {"outputs": {"scores": scores, "flagged": flagged}}
+    return {
+        "predictions": [{"scores": s, "flagged": f} for s, f in zip(scores, flagged, strict=True)]
+    }
+
+
+def _unnamed(value: Any) -> Any:
+    return value.get("text", value) if isinstance(value, dict) else value
+
+
+def _text(item: Any) -> Text:
+    try:
+        return item if isinstance(item, str) else base64.b64decode(item["b64"], validate=True)
+    except (TypeError, KeyError, ValueError) as error:
+        raise Refusal('a text must be a string, or {"b64": ...}') from error
