@@ -74,16 +74,17 @@ def corpora():
 @pytest.fixture(scope="session")
 def stock_bert(tmp_path_factory):
     """The folder of a made-up stock BERT."""
-    import keras
     import keras_hub
+
+    from mgel_tf.models.fitting import seeded
 
     letters = "abcdefghijklmnopqrstuvwxyz"
     words = [w for w in (*toy.PLAIN, *toy.INSULTS, *toy.THREATS) if len(w) > 1 and w.isascii()]
     vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words, *letters]
     vocabulary += [f"##{letter}" for letter in letters]
     folder = tmp_path_factory.mktemp("stock")
-    keras.utils.set_random_seed(0)
-    keras_hub.models.BertBackbone(len(vocabulary), 1, 2, 32, 32).save_to_preset(folder)
+    with seeded(0):  # a global seed would stay, and change how tf.data shuffles in other tests
+        keras_hub.models.BertBackbone(len(vocabulary), 1, 2, 32, 32).save_to_preset(folder)
     keras_hub.tokenizers.BertTokenizer(vocabulary, lowercase=True).save_to_preset(folder)
     return folder
 

@@ -25,8 +25,8 @@ def read_tasks(
 ) -> dict[str, Pair]:
     """The main task comes first. `test` has identities beside those of its own test source.
 
-    OLID and AbusEval label the same tweets, and their splits differ. An encoder that had learned
-    one corpus's label for a tweet would give away the other's.
+    OLID and AbusEval label the same tweets. An encoder that had learned one corpus's label for a
+    tweet would give away the other's.
     """
     options, tasks = ReadOptions(data_dir=data_dir, split_seed=config.split_seed), {}
     for name in (config.main, *config.related):
@@ -38,8 +38,7 @@ def read_tasks(
                 reserved = np.union1d(main[1].identities, np.array(tested, np.uint64))
                 tasks[name] = _without(name, main[0], reserved), main[1]
             else:
-                train, validation = _read(task, own)
-                tasks[name] = _without(name, train, reserved), _without(name, validation, reserved)
+                tasks[name] = _related(name, _read(task, own), reserved, config.split_seed)
             tasks[name][0].require_both_classes()
         except InputError as error:
             raise InputError(f"task {quoted(name)}: {error}") from error
@@ -53,6 +52,12 @@ def _read(task: TaskSettings, options: ReadOptions) -> Pair:
         return hold_out(train, options.split_seed)
     validation = read_examples(os.path.expanduser(task.validation), options, train.labels)
     return train, validation.with_labels(train.labels)
+
+
+def _related(name: str, parts: Pair, reserved: np.ndarray, seed: int) -> Pair:
+    """A task that loses most of its validation rows holds out others."""
+    train, validation = (_without(name, rows, reserved) for rows in parts)
+    return hold_out(train, seed) if 2 * len(validation) < len(parts[1]) else (train, validation)
 
 
 def _identities(source: str, options: ReadOptions) -> list[int]:

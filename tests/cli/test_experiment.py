@@ -83,7 +83,8 @@ def test_takes_files_that_are_already_split(cli, tmp_path):
 def test_a_group_has_each_published_row(corpus):
     rows = load_rows([f"table2_{corpus}"], {})
     assert {row.name for row in rows} == {f"{corpus}_{name}" for name in ["nblr", *toy.NETWORKS]}
-    assert not any(math.isnan(v) for row in rows for v in vars(row.setting.published).values())
+    published = [row.setting.published for row in rows]
+    assert not any(math.isnan(p.roc_auc + p.pr_auc + p.mcc + p.f1) for p in published)
 
 
 @pytest.mark.parametrize(

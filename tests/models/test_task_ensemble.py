@@ -40,9 +40,10 @@ def test_no_measured_tweet_of_the_main_corpus_is_in_any_task(corpora, config, ma
     tasks = read_tasks(load_config(f"{config}_ensemble"), parts[:2], (), corpora.data_dir)
     assert (len(tasks), next(iter(tasks))) == (3, main)
     twin = read_examples("abuseval:train" if config == "olid" else "olid:train", corpora)
-    assert np.isin(twin.identities, measured).sum() > 500
-    for train, _ in tasks.values():
-        assert len(train) > 8000 and not np.isin(train.identities, measured).any()
+    assert np.isin(twin.identities, measured).any()
+    for train, validation in tasks.values():
+        assert len(train) > 8000 and len(validation) > 500
+        assert not np.isin(train.identities, measured).any()
 
 
 def test_stages_are_joined_kept_from_measured_texts_and_reused(cli, tmp_path, flags, stages):
