@@ -32,7 +32,7 @@ def write_bundle(model: Classifier, folder: Path) -> None:
         outputs = model._outputs(text)
         return {**outputs, "flagged": tf.reduce_any(outputs["scores"] >= model.thresholds, axis=1)}
 
-    @tf.function(input_signature=[STRINGS], autograph=False)
+    @tf.function(input_signature=[tf.TensorSpec([None], tf.string)], autograph=False)
     def parse(examples: tf.Tensor) -> dict[str, tf.Tensor]:
         features = {"text": tf.io.FixedLenFeature([], tf.string)}
         return serve(tf.io.parse_example(examples, features)["text"])

@@ -52,7 +52,7 @@ def test_a_network_goes_on_from_all_its_weights(cli, name, tmp_path):
 def test_an_ensemble_adapts_each_member(cli, nblr_folder, tmp_path):
     config = tmp_path / "two.toml"
     config.write_text(f"kind = 'mgel'\n[members]\na.model = '{nblr_folder}'\nb.extends = 'nblr'")
-    mgel_tf.train(config, *toy.corpus()).save(tmp_path / "two")
+    mgel_tf.train(config, *toy.corpus(seed=7)).save(tmp_path / "two")
     words = f"--train={toy.write_csv(tmp_path / 'rows.csv', seed=6)}", f"--output={tmp_path / 'm'}"
     cli("train", f"--init={tmp_path / 'two'}", *words, "--set=members.b.nblr.c=1")
     before, after = (kinds.read(tmp_path / name).members for name in ("two", "m"))
