@@ -1,6 +1,6 @@
 """Reproduces the Twitter rows of MGEL's Tables 3 and 5. Run again, it skips what is finished.
 
-tools/python -m tools.tables --output=DIR [--measure_on=validation] [ROW ...]
+tools/python -m tools.tables --output=DIR [--measure_on=validation] [--bfloat16] [ROW ...]
 """
 
 import argparse
@@ -23,6 +23,7 @@ ENSEMBLES = {
     "mgel": _SHARED | {"subword": "enhanced_warm"},
     "mgel_scratch": _SHARED | {"subword": "enhanced_subword"},
 }
+WIDE = ("bert", "enhanced_warm")  # narrow encoders gain nothing from bfloat16
 ROWS = ("nblr", "bert", *PRETRAINED, *ENSEMBLES)
 
 
@@ -30,6 +31,7 @@ ROWS = ("nblr", "bert", *PRETRAINED, *ENSEMBLES)
 class Tables:
     output: Path
     split: str
+    bfloat16: bool
 
     def measure(self, row: str) -> Path:
         """Trains and measures a row, and returns its model's folder."""
@@ -37,6 +39,7 @@ class Tables:
         flags = [f"--set=members.{name}.model={self.measure(own)}" for name, own in members]
         if row in PRETRAINED:
             flags.append(f"--set=encoder.start={self._encoder(row)}")
+        flags += self._precision(row, "training")
         folder = self.output / row
         flags += [f"--configs=twitter_{row}", f"--output={folder}", f"--measure_on={self.split}"]
         _run("mgel_tf", "experiment", "--seeds=1", *flags)
@@ -48,9 +51,14 @@ class Tables:
         if not all((text / f"{name}.txt").exists() for name in TWEETS):
             _run("tools.pretraining_text", f"--output={text}", *TWEETS)
         if not (folder / ENCODER_METADATA).exists():
-            shards = [f"--train={text / name}.txt" for name in PRETRAINED[row]]
-            _run("mgel_tf", "pretrain", f"--config=twitter_{row}", f"--output={folder}", *shards)
+            flags = [f"--train={text / name}.txt" for name in PRETRAINED[row]]
+            flags += self._precision(row, "pretraining")
+            _run("mgel_tf", "pretrain", f"--config=twitter_{row}", f"--output={folder}", *flags)
         return folder
+
+    def _precision(self, row: str, stage: str) -> list[str]:
+        wanted = self.bfloat16 and row in WIDE
+        return [f"--set={stage}.precision=mixed_bfloat16"] if wanted else []
 
 
 def _run(module: str, *arguments: str) -> None:
@@ -64,11 +72,13 @@ def main() -> None:
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"of {', '.join(ROWS)}; else all")
     parser.add_argument("--output", type=Path, required=True)
     parser.add_argument("--measure_on", choices=("validation", "test"), default="test")
+    parser.add_argument("--bfloat16", action="store_true", help="for a processor that has it")
     arguments = parser.parse_args()
     for row in set(arguments.rows) - set(ROWS):
         parser.error(f"no row {row!r}; choose from {', '.join(ROWS)}")
+    tables = Tables(arguments.output.resolve(), arguments.measure_on, arguments.bfloat16)
     for row in arguments.rows or ROWS:
-        Tables(arguments.output.resolve(), arguments.measure_on).measure(row)
+        tables.measure(row)
         print((arguments.output / row / "results.md").read_text("utf-8"), flush=True)
 
 

@@ -88,6 +88,8 @@ def tuned(
                 config.encoders, config.encoder.dropout, config.training.precision
             )
             network = _headed(inner, config, len(parts[0].labels))
+        for own in inner if config.encoder.tuned_layers else ():
+            own._tune_only(config.encoder.tuned_layers)
         if keep_head:
             _set_head(network, encoder.arrays)
         return Trainee(

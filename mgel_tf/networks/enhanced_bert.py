@@ -15,7 +15,8 @@ def initializer() -> keras.Initializer:
 
 
 def gelu(x: Any) -> Any:
-    return keras.activations.gelu(x, approximate=True)  # as keras-hub's BERT has it
+    """The tanh form, as keras-hub's BERT has it, in fewer passes over `x`."""
+    return x * ops.sigmoid(x * (1.5957691216 + 0.0713548163 * ops.square(x)))
 
 
 @keras.saving.register_keras_serializable("mgel_tf")
@@ -43,6 +44,8 @@ class EnhancedBert(keras.Model):
     ) -> None:
         import keras_hub  # it takes seconds, which the other networks need not pay
 
+        from mgel_tf.networks.blocks import Block
+
         super().__init__(**kwargs)
         self.id_count, self.num_layers, self.heads = id_count, num_layers, heads
         self.hidden, self.intermediate, self.max_length = hidden, intermediate, max_length
@@ -53,9 +56,7 @@ class EnhancedBert(keras.Model):
         self.norm = layers.LayerNormalization(epsilon=EPSILON, **shared)
         self.dropout = layers.Dropout(dropout, **shared)
         self.blocks = [
-            keras_hub.layers.TransformerEncoder(
-                intermediate, heads, dropout, gelu, EPSILON, initializer(), **shared
-            )
+            Block(intermediate, heads, dropout, gelu, EPSILON, initializer(), **shared)
             for _ in range(num_layers)
         ]
         self.pooler = layers.Dense(hidden, "tanh", kernel_initializer=initializer(), **shared)
@@ -69,15 +70,24 @@ class EnhancedBert(keras.Model):
         for layer in (self.positions, self.norm, *self.blocks, self.pooler):
             layer.build((None, None, self.hidden))
 
+    def _tune_only(self, top: int) -> None:
+        """Freezes the embeddings, and the layers below the `top` last ones."""
+        below = self.tokens, self.positions, self.words, self.norm, *self.blocks[:-top]
+        for layer in filter(None, below):
+            layer.trainable = False
+
     def call(self, inputs: Mapping[str, Any], training: bool = False) -> dict[str, Any]:
-        padding_mask = ops.not_equal(inputs["token_ids"], 0)
+        from mgel_tf.networks.blocks import Rows
+
+        rows = Rows(ops.not_equal(inputs["token_ids"], 0))
         x = self.tokens(inputs["token_ids"])
         x += self.positions(x)
         if self.words is not None:
             x += self.words(inputs["word_ids"])
-        x = self.dropout(self.norm(x), training=training)
+        x = self.dropout(self.norm(rows.pack(x)), training=training)
         for block in self.blocks:
-            x = block(x, padding_mask=padding_mask, training=training)
+            x = block(x, rows=rows, training=training)
+        x = rows.unpack(x)
         return {"sequence_output": x, "pooled_output": self.pooler(x[:, 0])}
 
     def get_config(self) -> dict[str, Any]:

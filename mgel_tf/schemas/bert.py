@@ -36,6 +36,7 @@ class EncoderSettings:
     dropout: Rate = 0.1
     pooling: Literal["mean", "max", "cls"] = "mean"
     detectors: Annotated[int, Between(0, 4096)] = 0
+    tuned_layers: Annotated[int, Between(0, 64)] = 0
 
     def __post_init__(self) -> None:
         if self.hidden % self.heads:

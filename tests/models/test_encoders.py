@@ -23,7 +23,8 @@ def test_a_warm_start_gives_the_stock_berts_outputs(stock_bert, word_positions):
     stock = keras_hub.models.BertBackbone.from_preset(str(stock_bert))
     theirs = stock({"token_ids": ids, "segment_ids": 0 * ids, "padding_mask": tf.sign(ids)})
     for name, ours in encoder.network()(inputs).items():
-        np.testing.assert_allclose(ours, theirs[name], atol=1e-5)
+        tokens = ids > 0 if name == "sequence_output" else ...
+        np.testing.assert_allclose(ours[tokens], theirs[name][tokens], atol=1e-5)
 
 
 def test_word_positions_count_once_trained_and_survive_keras_saving(tmp_path):
@@ -76,3 +77,37 @@ def test_an_encoder_folder_is_replaced_whole_and_only_when_told(tmp_path, place)
     tf.io.gfile.remove(f"{folder}/{names[0]}")
     with pytest.raises(mgel_tf.InputError, match="damaged"):
         encoder_folder.read(folder)
+
+
+def test_what_lies_below_the_tuned_layers_keeps_its_weights():
+    sizes = {"encoder.hidden": 8, "encoder.intermediate": 8, "pretraining.steps": 0}
+    overrides = sizes | {"encoder.tuned_layers": 1, "training.epochs": 1}
+    fast, slow = (
+        mgel_tf.train(
+            "enhanced_bert_byte",
+            *toy.corpus(),
+            overrides=overrides | {"training.learning_rate": rate},
+        )._network.encoders[0]
+        for rate in (0.01, 0.0001)
+    )
+
+    def same(pick):
+        return all(map(np.array_equal, pick(fast).get_weights(), pick(slow).get_weights()))
+
+    assert same(lambda e: e.tokens) and same(lambda e: e.words) and same(lambda e: e.blocks[0])
+    assert not same(lambda e: e.blocks[1])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_leaving_the_padding_out_changes_no_token(seed):
+    draw = np.random.RandomState(seed)
+    present = np.arange(8) < draw.randint(1, 9, (7, 1))
+    ids = (draw.randint(1, 9, present.shape) * present).astype("int32")
+    network = EnhancedBert(9, hidden=8, intermediate=8, max_length=8)
+
+    def encode(ids):
+        return network({"token_ids": ids, "word_ids": ids // 2})["sequence_output"]
+
+    padded = encode(ids)
+    packed = tf.function(encode, input_signature=[tf.TensorSpec([None, None], tf.int32)])(ids)
+    np.testing.assert_allclose(packed[present], padded[present], atol=1e-5)

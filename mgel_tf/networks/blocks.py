@@ -1,0 +1,64 @@
+"""keras-hub's Transformer block, run on a batch's tokens without their padding."""
+
+from typing import Any
+
+import keras_hub
+from keras import ops
+
+_ROUNDING = 32  # a CPU compiles its matrix product anew for each number of rows
+_HIDDEN = -1e4  # no attention is left, and float16 can hold it
+
+
+class Rows:
+    """Turns [batch, steps, width] into [tokens, width], and back.
+
+    Where the batch's shape is fixed, as XLA needs, the padding stays among the rows.
+    """
+
+    def __init__(self, padding_mask: Any) -> None:
+        self.padding_mask = padding_mask
+        self._packed = None in tuple(padding_mask.shape)
+        if self._packed:
+            present = ops.cast(ops.reshape(padding_mask, [-1]), "int32")
+            places = ops.nonzero(present)[0]
+            self._places = ops.pad(places, [[0, -ops.shape(places)[0] % _ROUNDING]])
+            self._rows = ops.maximum(ops.cumsum(present) - 1, 0)
+
+    def pack(self, x: Any) -> Any:
+        x = ops.reshape(x, [-1, x.shape[-1]])
+        return ops.take(x, self._places, axis=0) if self._packed else x
+
+    def unpack(self, x: Any) -> Any:
+        """What stands at a padded step means nothing."""
+        shape = [*ops.shape(self.padding_mask), x.shape[-1]]
+        return ops.reshape(ops.take(x, self._rows, axis=0) if self._packed else x, shape)
+
+
+class Block(keras_hub.layers.TransformerEncoder):
+    """It has its parent's weights and gives its parent's outputs, from [tokens, width]."""
+
+    def call(self, x: Any, rows: Rows, training: bool = False) -> Any:
+        attended = self._self_attention_dropout(self._attend(x, rows, training), training=training)
+        x = self._self_attention_layer_norm(x + attended)
+        fed = self._feedforward_output_dense(self._feedforward_intermediate_dense(x))
+        return self._feedforward_layer_norm(x + self._feedforward_dropout(fed, training=training))
+
+    def _attend(self, x: Any, rows: Rows, training: bool) -> Any:
+        attention, width = self._self_attention_layer, x.shape[-1]
+        size, (batch, steps) = width // self.num_heads, ops.shape(rows.padding_mask)
+
+        def project(dense: Any, x: Any) -> Any:
+            kernel = ops.reshape(dense.kernel, [width, width])
+            return ops.matmul(x, kernel) + ops.reshape(dense.bias, [width])
+
+        def heads(x: Any) -> Any:
+            parted = ops.reshape(rows.unpack(x), [batch, steps, self.num_heads, size])
+            return ops.transpose(parted, [0, 2, 1, 3])
+
+        query = heads(project(attention.query_dense, x) * size**-0.5)
+        key, value = (heads(project(d, x)) for d in (attention.key_dense, attention.value_dense))
+        hidden = _HIDDEN * (1 - ops.cast(rows.padding_mask, x.dtype))[:, None, None, :]
+        shares = ops.softmax(ops.matmul(query, ops.transpose(key, [0, 1, 3, 2])) + hidden)
+        mixed = ops.matmul(attention._dropout_layer(shares, training=training), value)
+        mixed = ops.reshape(ops.transpose(mixed, [0, 2, 1, 3]), [batch, steps, width])
+        return project(attention.output_dense, rows.pack(mixed))
