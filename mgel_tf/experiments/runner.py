@@ -40,6 +40,7 @@ def run_once(
     if (result := _read(path)) and result.get("data") == data:
         log.info("%s is finished", folder.name)
         return result
+    where = where.sharing(str(output))
     training = _read(folder / "training.json") or _train(config, parts, folder, where)
     facts = {
         "config": dataclasses.asdict(config),

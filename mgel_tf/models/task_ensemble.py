@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import logit
 
 from mgel_tf.data.examples import Examples
 from mgel_tf.data.splits import hold_out
@@ -15,6 +16,7 @@ from mgel_tf.models import kinds
 from mgel_tf.models.bert import Bert, tuned
 from mgel_tf.models.encoders import Encoder, starting_arrays
 from mgel_tf.models.fitting import in_order, numbered
+from mgel_tf.models.stacking import stacked_head
 from mgel_tf.models.storage import Record
 from mgel_tf.schemas.bert import BertConfig
 from mgel_tf.schemas.task_ensemble import TaskEnsembleConfig
@@ -44,13 +46,20 @@ class TaskEnsemble(Bert):
         # A new vocabulary is learned from every task's text.
         shared = dataclasses.asdict(single), {} if config.encoder.start else facts
         stages = {n: run.shared(f"tasks/{n}-{fingerprint(shared, facts[n])}") for n in tasks}
-        members = [_member(n, single, start, tasks[n], stages[n]) for n in tasks]
+        members = [
+            replace(
+                kinds.blank(single, *tasks[n]),
+                arrays=_member(n, single, start, tasks[n], stages[n]),
+            )
+            for n in tasks
+        ]
         log.info("Tuning the %d encoders together on the task %s", len(tasks), config.main)
         arrays = tuned(
             replace(config, training=config.joint),
-            _side_by_side(members),
+            _side_by_side(members, parts[1]),
             tasks[config.main],
             joint := run.within(fingerprint(facts)),
+            keep_head=True,
         )
         checkpoints.remove(joint.checkpoints)
         seen = np.unique(np.concatenate([rows.identities for rows, _ in tasks.values()]))
@@ -71,6 +80,9 @@ def _member(
     return arrays
 
 
-def _side_by_side(members: list[Arrays]) -> Encoder:
-    weights = [weight for arrays in members for weight in in_order("weights", arrays)]
-    return Encoder(members[0] | numbered("weights", weights))
+def _side_by_side(members: list[Record], validation: Examples) -> Encoder:
+    weights = [weight for member in members for weight in in_order("weights", member.arrays)]
+    scores = np.hstack([Bert(member).predict(validation.texts) for member in members])
+    heads = [in_order("head", member.arrays) for member in members]
+    head = stacked_head(heads, logit(scores.clip(1e-6, 1 - 1e-6)), validation.targets)
+    return Encoder({**members[0].arrays, **numbered("weights", weights), **numbered("head", head)})

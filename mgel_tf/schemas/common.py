@@ -54,6 +54,7 @@ class OptimizerSettings:
 @dataclass(frozen=True)
 class TrainingSettings(OptimizerSettings):
     epochs: Count = 8
+    steps_per_epoch: Annotated[int, Between(0, 1 << 24)] = 0
     patience: Count = 3
     monitor: Literal["loss", "roc_auc"] = "loss"
     class_weight: Literal["none", "balanced"] = "none"

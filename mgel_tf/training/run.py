@@ -31,6 +31,10 @@ class Run:
         folder = self.folder and f"{self.folder.rstrip('/')}/{name}"
         return replace(self, folder=folder, _root=self._root or self.folder)
 
+    def sharing(self, folder: str) -> "Run":
+        """Its `shared` folders then lie in this one."""
+        return replace(self, _root=folder)
+
     def shared(self, name: str) -> "Run":
         """A folder at the top of the work folder, for what several runs may use."""
         return replace(self, folder=self._root or self.folder).within(name)

@@ -27,7 +27,8 @@ def supervised_task(
     """`encode` makes the network's training input, and `logits_of` scores as the model will."""
     train, validation = parts
     weights = class_weights(train.targets, settings.class_weight)
-    epoch = max(_LEAST_STEPS, -(-len(train) // (settings.batch_size * settings.accumulation)))
+    one_pass = -(-len(train) // (settings.batch_size * settings.accumulation))
+    epoch = settings.steps_per_epoch or max(_LEAST_STEPS, one_pass)
 
     def validate() -> dict[str, float]:
         if np.isnan(validation.targets).all():

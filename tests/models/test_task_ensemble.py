@@ -19,8 +19,8 @@ def stages(monkeypatch):
     """Each stage's rows, and the weights that it began and ended with."""
     calls = []
 
-    def tuned(config, encoder, parts, run, real=task_ensemble.tuned):
-        arrays = real(config, encoder, parts, run)
+    def tuned(config, encoder, parts, run, real=task_ensemble.tuned, **options):
+        arrays = real(config, encoder, parts, run, **options)
         calls.append((parts, in_order("weights", encoder.arrays), in_order("weights", arrays)))
         return arrays
 
