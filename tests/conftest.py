@@ -12,6 +12,9 @@ from mgel_tf.data.table import ReadOptions
 from tests import toy
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# Each core has a process of its own, and more threads would only wait for one another.
+for pool in ("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS", "OMP_NUM_THREADS"):
+    os.environ.setdefault(pool, "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 

@@ -89,6 +89,7 @@ class Loop:
         if size % replicas:
             raise InputError(f"the 'batch_size' must be a multiple of the {replicas} replicas")
 
+        @tf.autograph.experimental.do_not_convert  # else tf.data spends seconds on AutoGraph
         def stream(context: tf.distribute.InputContext) -> tf.data.Dataset:
             shards = context.num_input_pipelines
             used = step * self._settings.accumulation * replicas // shards

@@ -41,6 +41,7 @@ class MaskedBatches:
             tf.data.AUTOTUNE,
         ).prefetch(4)
 
+    @tf.autograph.experimental.do_not_convert
     def validation(self, texts: Sequence[bytes]) -> list[Inputs]:
         """Masked once, so that rounds compare."""
         ordered = tf.data.Dataset.from_tensor_slices(sorted(texts, key=len))
@@ -67,7 +68,9 @@ def masked_lm_task(
 ) -> Task:
     settings = batches.config.pretraining
     validation = batches.validation(held_out) if held_out else []
-    measure = tf.function(lambda batch: _sums(network, batch, False), reduce_retracing=True)
+    measure = tf.function(
+        lambda batch: _sums(network, batch, False), reduce_retracing=True, autograph=False
+    )
 
     def loss(batch: Inputs) -> tf.Tensor:
         total, _, count = tf.unstack(_sums(network, batch, True))

@@ -1,0 +1,81 @@
+"""What can be shown of TF Serving without its binary."""
+
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import grpc
+import numpy as np
+import pytest
+import tensorflow as tf
+import tensorflow_text
+from google.protobuf import text_format
+from tensorflow.core.protobuf import saved_model_pb2
+from tensorflow_serving.apis import predict_pb2, prediction_service_pb2_grpc
+from tensorflow_serving.config import model_server_config_pb2
+
+from mgel_tf.serving import bundle
+from mgel_tf.serving.app import App
+from mgel_tf.serving.export import export
+from tests.serving.conftest import serving
+from tools import smoke
+
+
+@pytest.fixture(scope="module")
+def version(fast, tmp_path_factory):
+    return Path(export(fast, tmp_path_factory.mktemp("served")))
+
+
+@pytest.fixture
+def grpc_address(version):
+    """A stand-in for TF Serving's gRPC side, over the real bundle."""
+    loaded = tf.saved_model.load(str(version))
+
+    class StandIn(prediction_service_pb2_grpc.PredictionServiceServicer):
+        def Predict(self, request, context):
+            texts = tf.constant(tf.make_ndarray(request.inputs["text"]))
+            outputs = loaded.signatures["serving_default"](text=texts)
+            return predict_pb2.PredictResponse(
+                outputs={name: tf.make_tensor_proto(value) for name, value in outputs.items()}
+            )
+
+    server = grpc.server(ThreadPoolExecutor(1))
+    prediction_service_pb2_grpc.add_PredictionServiceServicer_to_server(StandIn(), server)
+    port = server.add_insecure_port("127.0.0.1:0")
+    server.start()
+    yield f"127.0.0.1:{port}"
+    server.stop(None)
+
+
+def test_the_smoke_test_tells_the_right_model_from_another(
+    service, grpc_address, nblr_folder, capsys
+):
+    with serving(App(service, [])) as client:
+        flags = [f"--rest=127.0.0.1:{client.base_url.port}", f"--grpc={grpc_address}"]
+        assert smoke.main(["--model=fast", *flags]) == 0
+        assert capsys.readouterr().out == "REST ok\ngRPC ok\n"
+        assert smoke.main([f"--model={nblr_folder}", *flags]) == 1
+        assert capsys.readouterr().out.count("not this model's") == 2
+
+
+def test_the_model_config_is_one_that_the_server_can_read():
+    text = Path(smoke.__file__).with_name("tf_serving").joinpath("models.config").read_text()
+    config = text_format.Parse(text, model_server_config_pb2.ModelServerConfig())
+    assert config.model_config_list.config[0].base_path == "/models/abuse"
+
+
+@pytest.mark.skipif(sys.platform != "linux" or not shutil.which("gcc"), reason="needs gcc on Linux")
+def test_the_c_api_gives_the_same_scores(fast, version, tmp_path):
+    libraries, program = Path(tf.sysconfig.get_lib()), tmp_path / "score"
+    build = ["gcc", Path(__file__).with_name("score.c"), f"-I{tf.sysconfig.get_include()}"]
+    build += [libraries / f"libtensorflow_{name}.so.2" for name in ("cc", "framework")]
+    subprocess.run([*build, f"-Wl,-rpath,{libraries}", "-o", program], check=True)
+    saved = saved_model_pb2.SavedModel.FromString((version / bundle.GRAPH).read_bytes())
+    signature = saved.meta_graphs[0].signature_def["serving_default"]
+    ends = signature.inputs["text"].name.split(":")[0], *signature.outputs["scores"].name.split(":")
+    ops = Path(tensorflow_text.__file__).parent.glob("python/ops/_*.so")
+    text = "Ünï, you are an idiot 🙂"
+    printed = subprocess.check_output([program, version, *ends, text, *sorted(ops)], text=True)
+    np.testing.assert_allclose(np.float32(printed.split()), fast.predict([text])[0], atol=1e-6)
