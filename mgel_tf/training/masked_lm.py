@@ -68,8 +68,11 @@ def masked_lm_task(
 ) -> Task:
     settings = batches.config.pretraining
     validation = batches.validation(held_out) if held_out else []
+    any_shape = tf.nest.map_structure(
+        lambda tensor: tf.TensorSpec([None] * tensor.shape.rank, tensor.dtype), validation[:1]
+    )
     measure = tf.function(
-        lambda batch: _sums(network, batch, False), reduce_retracing=True, autograph=False
+        lambda batch: _sums(network, batch, False), any_shape or None, autograph=False
     )
 
     def loss(batch: Inputs) -> tf.Tensor:
