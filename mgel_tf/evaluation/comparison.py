@@ -54,4 +54,4 @@ def _sentence(entry: Mapping[str, Any], rows: int) -> str:
     span = f"on these {rows:,} rows, its 95% interval is {low:+.1f} to {high:+.1f}."
     if entry["verdict"] == NOISE:
         return f"the difference, {points}, may be noise: {span}"
-    return f"the model is {entry['verdict']}, by {points}: {span}"
+    return f"the model is {entry['verdict']} by {points.lstrip('+-')}: {span}"

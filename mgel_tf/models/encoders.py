@@ -1,6 +1,7 @@
 """An encoder as plain arrays, and the three places that one starts from."""
 
 import json
+import logging
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -20,6 +21,8 @@ from mgel_tf.networks.local_start import start_local
 from mgel_tf.schemas.bert import EncoderSettings
 from mgel_tf.text import batched
 from mgel_tf.training.checkpoints import Arrays
+
+log = logging.getLogger(__name__)
 
 
 class Encoder:
@@ -79,6 +82,7 @@ def _starting_arrays(settings: EncoderSettings, texts: Sequence[bytes]) -> Array
     start = os.path.expanduser(settings.start)
     if not start:
         return _fresh(settings, texts)
+    log.info("Starting from the encoder %s", settings.start)
     if is_pretrained(settings):
         arrays = encoder_folder.read(start)
         _require(json.loads(arrays["architecture"].tobytes())["tokens"], settings)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import logging
 import os
 import pkgutil
 from pathlib import Path
@@ -12,7 +13,7 @@ import numpy as np
 from mgel_tf.data.examples import Examples
 from mgel_tf.data.files import reading
 from mgel_tf.data.splits import hold_out
-from mgel_tf.errors import InputError, listed
+from mgel_tf.errors import InputError, listed, quoted
 from mgel_tf.evaluation.thresholds import best_for_macro_f1
 from mgel_tf.models import storage
 from mgel_tf.schemas.common import Config
@@ -20,6 +21,8 @@ from mgel_tf.training.run import Run, fingerprint
 
 if TYPE_CHECKING:
     from mgel_tf.models.classifier import Classifier
+
+log = logging.getLogger(__name__)
 
 # Named, not imported: TensorFlow loads only once the input has been found sound.
 KINDS = {
@@ -113,7 +116,10 @@ def with_threshold(record: storage.Record, validation: Examples | None) -> stora
     scores = build(record).predict(validation.texts)
     chosen = map(best_for_macro_f1, validation.with_labels(record.labels).targets.T, scores.T)
     pairs = zip(chosen, record.thresholds, strict=True)
-    return dataclasses.replace(record, thresholds=tuple(new or old for new, old in pairs))
+    thresholds = tuple(new or old for new, old in pairs)
+    for label, threshold in zip(record.labels, thresholds, strict=True):
+        log.info("The held-out rows chose the threshold %.4f for %s", threshold, quoted(label))
+    return dataclasses.replace(record, thresholds=thresholds)
 
 
 def _sha256(path: str) -> str:

@@ -61,6 +61,8 @@ def _is_linked(op: str) -> bool:
 def _write_extras(model: Classifier, folder: Path) -> None:
     (folder / LABELS).parent.mkdir()
     facts = {"labels": model.labels, "thresholds": model.thresholds}
+    if members := model._record.members:
+        facts["members"] = tuple(members)
     (folder / LABELS).write_text(json.dumps(facts, indent=2) + "\n")
     (folder / BATCHING).write_text("".join(f"{k} {{ value: {v} }}\n" for k, v in _BATCHING.items()))
     with tf.io.TFRecordWriter(str(folder / WARM_UP)) as writer:

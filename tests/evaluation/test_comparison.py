@@ -52,7 +52,7 @@ def test_the_command_compares_by_name_or_else_with_the_first_label(cli, nblr_fol
     assert cli(*command, f"--against={other}").refused("none of", "--label_columns")
     command += f"--against={other}", "--label_columns=insult"
     ran = cli(*command, f"--report={page}")
-    assert "ROC AUC: the model is better, by +100.0 points" in ran.out
+    assert "ROC AUC: the model is better by 100.0 points" in ran.out
     assert "stands for" in ran.err and "in the other model's training data" in ran.err
     assert "the model is better" in page.read_text() and "<b>" not in page.read_text()
     assert cli(*command, "--unseen").refused("the other model's training data", "none is left")

@@ -118,6 +118,8 @@ def test_exports_score_the_same_in_a_process_without_the_package(models, tmp_pat
         np.testing.assert_allclose(empty["scores"], model.predict([""]), atol=1e-5)
         assert served["flagged"] == (scores >= 0.5).any(axis=1).tolist()
         assert none == dict.fromkeys(served, [])
+    names = json.loads((tmp_path / "mgel_tiny/1/assets.extra/labels.json").read_text())["members"]
+    assert names == ["byte", "character", "subword", "nblr"]
     members = np.array(served["member_scores"])  # the last is the ensemble
     np.testing.assert_allclose(members[:, 3], models["nblr"].predict(PROBES), atol=0.2)
     mixed = members.transpose(0, 2, 1) @ [0.18, 0.18, 0.54, 0.1]
