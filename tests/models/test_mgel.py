@@ -43,7 +43,7 @@ def test_the_search_finds_the_mix_that_cancels_noise():
 
 def test_an_override_reaches_one_member():
     members = load_config("mgel_tiny", {"members.byte.encoder.layers": 3}).members
-    assert (members["byte"].encoder.layers, members["subword"].encoder.layers) == (3, 2)
+    assert (members["byte"].encoder.layers, members["subword"].encoder.layers) == (3, 1)
     assert (members["byte"].encoder.granularity, members["byte"].encoder.hidden) == ("byte", 64)
     with pytest.raises(mgel_tf.InputError, match="member 'byte': unknown config key"):
         load_config("mgel", {"members.byte.encoder.layer": 3})

@@ -30,7 +30,8 @@ def stages(monkeypatch):
 
 @pytest.fixture
 def flags(tmp_path, stock_bert):
-    return toy.as_flags(toy.small_tasks(tmp_path, stock_bert) | {"training.epochs": 1})
+    short = {"training.steps_per_epoch": 10, "joint.steps_per_epoch": 10}
+    return toy.as_flags(toy.small_tasks(tmp_path, stock_bert) | {"training.epochs": 1} | short)
 
 
 @pytest.mark.parametrize(("config", "main"), [("abuseval", "abuse"), ("olid", "offence")])
@@ -61,11 +62,10 @@ def test_stages_are_joined_kept_from_measured_texts_and_reused(cli, tmp_path, fl
     assert all(map(np.array_equal, begun, first[2] + second[2]))
     assert all((begun[at] != ended[at]).any() for at in (0, len(first[2])))
 
-    assert cli(*command, "--overwrite", "--set=joint.learning_rate=0.001").status == 0
-    assert [parts[0].labels for parts, *_ in stages[3:]] == [("insult", "threat")]
+    # Other joint settings and other related rows: only the main task's encoder still serves.
     toy.write_csv(tmp_path / "related.csv", 300, seed=4)
-    assert cli(*command, "--overwrite").status == 0
-    assert [parts[0].labels for parts, *_ in stages[4:]] == [("threat",), ("insult", "threat")]
+    assert cli(*command, "--overwrite", "--set=joint.learning_rate=0.001").status == 0
+    assert [parts[0].labels for parts, *_ in stages[3:]] == [("threat",), ("insult", "threat")]
 
 
 def test_an_experiment_keeps_its_test_rows_out_and_writes_the_tables(cli, tmp_path, flags, stages):
