@@ -8,8 +8,8 @@ from mgel_tf.featurizers.bert_inputs import BertInputs, Inputs
 def mask(inputs: Inputs, tokens: BertInputs, scheme: str, rate: float, seed: tf.Tensor) -> Inputs:
     """Hides `rate` of the tokens, span by span: 80% as [MASK], 10% as random ones, 10% as they are.
 
-    Adds `positions`, `targets` and `weights`, each [texts, predictions], whose width depends on
-    the steps alone, so that a TPU sees one shape.
+    Adds `positions`, `targets` and `weights`, each [texts, predictions]. Where the steps are fixed,
+    so is that width, and a TPU sees one shape.
     """
     ids, seeds = inputs["token_ids"], tf.random.split(seed, 5)
     shape = tf.shape(ids)
@@ -21,6 +21,8 @@ def mask(inputs: Inputs, tokens: BertInputs, scheme: str, rate: float, seed: tf.
     fate = tf.gather(tf.random.stateless_uniform(shape, seeds[3]), spans, batch_dims=1)
     draws = tf.random.stateless_uniform(shape, seeds[4], 0, len(tokens.ordinary), tf.int32)
     hidden = tf.where(fate < 0.8, tokens.special[2], tf.gather(tokens.ordinary, draws))
+    if ids.shape[1] is None:  # each place costs a product with the whole vocabulary
+        room = tf.maximum(tf.reduce_max(tf.math.count_nonzero(chosen, 1, dtype=tf.int32)), 1)
     weights, positions = tf.math.top_k(tf.cast(chosen, tf.float32), room)
     return {
         "token_ids": tf.ensure_shape(tf.where(chosen & (fate < 0.9), hidden, ids), ids.shape),

@@ -80,7 +80,8 @@ class MaskedTokenHead(keras.Model):
         picks = ops.one_hot(inputs["positions"], ops.shape(sequence)[1], dtype=sequence.dtype)
         hidden = self.norm(self.dense(ops.matmul(picks, sequence)))
         table = ops.cast(self.encoder.tokens.embeddings, hidden.dtype)
-        return self.bias(ops.einsum("bph,ih->bpi", hidden, table))
+        logits = ops.matmul(ops.reshape(hidden, [-1, hidden.shape[-1]]), ops.transpose(table))
+        return self.bias(ops.reshape(logits, [*ops.shape(hidden)[:2], table.shape[0]]))
 
 
 class _Bias(layers.Layer):

@@ -77,3 +77,18 @@ def test_fifteen_per_cent_are_chosen_and_hidden_80_10_10(scheme):
 def test_a_seed_gives_one_mask():
     first, again, other = (masked(TEXTS, seed)[1]["token_ids"] for seed in (0, 0, 1))
     assert (first == again).all() and (first != other).any()
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_free_shapes_give_the_same_mask_with_no_spare_place(seed):
+    inputs = BYTES(tf.constant(TEXTS[:20]), 128)
+    free = {name: tf.TensorSpec([None, None], tensor.dtype) for name, tensor in inputs.items()}
+
+    def draw(inputs):
+        return mask(inputs, BYTES, "bigram", 0.15, [seed, 0])
+
+    fixed, tight = draw(inputs), tf.function(draw, [free], autograph=False)(inputs)
+    width = int(fixed["weights"].numpy().sum(axis=1).max())
+    for name in ("positions", "targets", "weights"):
+        np.testing.assert_array_equal(tight[name], fixed[name][:, :width])
+    np.testing.assert_array_equal(tight["token_ids"], fixed["token_ids"])
