@@ -4,8 +4,7 @@ tools/python -m tools.smoke --model=NAME|DIR [--name=abuse] [--rest=HOST:PORT] [
 """
 
 import argparse
-import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import grpc
 import httpx
@@ -34,7 +33,7 @@ def over_grpc(address: str, name: str) -> np.ndarray:
         return tf.make_ndarray(stub.Predict(request, _SECONDS).outputs["scores"])
 
 
-def _verdict(ask: functools.partial[np.ndarray], expected: np.ndarray) -> str:
+def _verdict(ask: Callable[[], np.ndarray], expected: np.ndarray) -> str:
     try:
         scores = ask()
     except httpx.HTTPError as error:
@@ -57,8 +56,8 @@ def main(words: Sequence[str] | None = None) -> int:
     except mgel_tf.InputError as error:
         parser.error(str(error))
     verdicts = [
-        _verdict(functools.partial(over_rest, arguments.rest, arguments.name), expected),
-        _verdict(functools.partial(over_grpc, arguments.grpc, arguments.name), expected),
+        _verdict(lambda: over_rest(arguments.rest, arguments.name), expected),
+        _verdict(lambda: over_grpc(arguments.grpc, arguments.name), expected),
     ]
     print("REST {}\ngRPC {}".format(*verdicts))
     return int(verdicts != ["ok", "ok"])

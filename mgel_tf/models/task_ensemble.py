@@ -7,11 +7,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import logit
 
 from mgel_tf.data.examples import Examples
 from mgel_tf.data.splits import hold_out
 from mgel_tf.data.tasks import Pair, read_tasks
+from mgel_tf.evaluation.scales import log_odds
 from mgel_tf.models import kinds
 from mgel_tf.models.bert import Bert, tuned
 from mgel_tf.models.encoders import Encoder, starting_arrays
@@ -46,13 +46,7 @@ class TaskEnsemble(Bert):
         # A new vocabulary is learned from every task's text.
         shared = dataclasses.asdict(single), {} if config.encoder.start else facts
         stages = {n: run.shared(f"tasks/{n}-{fingerprint(shared, facts[n])}") for n in tasks}
-        members = [
-            replace(
-                kinds.blank(single, *tasks[n]),
-                arrays=_member(n, single, start, tasks[n], stages[n]),
-            )
-            for n in tasks
-        ]
+        members = [_member(n, single, start, tasks[n], stages[n]) for n in tasks]
         log.info("Tuning the %d encoders together on the task %s", len(tasks), config.main)
         arrays = tuned(
             replace(config, training=config.joint),
@@ -68,7 +62,7 @@ class TaskEnsemble(Bert):
 
 def _member(
     name: str, config: BertConfig, start: Callable[[], Encoder], parts: Pair, run: Run
-) -> Arrays:
+) -> Record:
     """It stays in the work folder, so that a run with other joint settings or tasks reuses it."""
 
     def learn() -> Arrays:
@@ -77,12 +71,12 @@ def _member(
 
     arrays = checkpoints.kept(run.folder, learn)
     checkpoints.remove(run.checkpoints)
-    return arrays
+    return replace(kinds.blank(config, *parts), arrays=arrays)
 
 
 def _side_by_side(members: list[Record], validation: Examples) -> Encoder:
     weights = [weight for member in members for weight in in_order("weights", member.arrays)]
     scores = np.hstack([Bert(member).predict(validation.texts) for member in members])
     heads = [in_order("head", member.arrays) for member in members]
-    head = stacked_head(heads, logit(scores.clip(1e-6, 1 - 1e-6)), validation.targets)
+    head = stacked_head(heads, log_odds(scores), validation.targets)
     return Encoder({**members[0].arrays, **numbered("weights", weights), **numbered("head", head)})
