@@ -22,7 +22,7 @@ def network(request):
 def test_padding_never_changes_a_logit(network, ids, padding):
     padded = np.array([ids + [0] * padding, [1] * (len(ids) + padding)])
     alone = network(np.array([ids or [0]]))[0]
-    np.testing.assert_allclose(network(padded)[0], alone, rtol=1e-5, atol=1e-4)  # they reach 100
+    np.testing.assert_allclose(network(padded)[0], alone, rtol=1e-6, atol=1e-5)  # they reach 100
 
 
 def test_byte_ids_act_as_their_multi_hot_row(network):
