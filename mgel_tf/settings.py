@@ -30,6 +30,24 @@ class Between(NamedTuple):
     high: float = math.inf
 
 
+def later(default: T) -> T:
+    """A key that released configs lack. `values_of` leaves it out while it has this default."""
+    return dataclasses.field(default=default, metadata={"later": True})
+
+
+def values_of(value: Any) -> Any:
+    """`dataclasses.asdict`, but new keys do not change the hashes that name a run's checkpoints."""
+    if isinstance(value, Mapping):
+        return {name: values_of(own) for name, own in value.items()}
+    if not dataclasses.is_dataclass(value):
+        return value
+    return {
+        field.name: values_of(getattr(value, field.name))
+        for field in dataclasses.fields(value)
+        if not (field.metadata.get("later") and getattr(value, field.name) == field.default)
+    }
+
+
 def build(cls: type[T], values: Any, section: str = "") -> T:
     if not isinstance(values, Mapping):
         raise InputError(f"config key {quoted(section[:-1])} is a section; set a key inside it")

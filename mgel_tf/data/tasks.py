@@ -1,8 +1,9 @@
 """Each task's rows, less every text on which the main task is measured."""
 
+import contextlib
 import logging
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -32,17 +33,30 @@ def read_tasks(
     for name in (config.main, *config.related):
         task = config.tasks[name]
         own = replace(options, text_column=task.text_column or None)
-        try:
+        with _naming(name):
             if name == config.main:
-                tested = [*test, *_identities(task.test, own)]
-                reserved = np.union1d(main[1].identities, np.array(tested, np.uint64))
-                tasks[name] = _without(name, main[0], reserved), main[1]
+                tested = np.array([*test, *_identities(task.test, own)], np.uint64)
+            tasks[name] = main if name == config.main else _read(task, own)
+    validating = tasks.values() if config.share_encoders else [main]
+    reserved = np.concatenate([tested, *(rows.identities for _, rows in validating)])
+    for name, (train, validation) in tasks.items():
+        with _naming(name):
+            if config.share_encoders:
+                tasks[name] = _without(name, train, reserved), _without(name, validation, tested)
+            elif name == config.main:
+                tasks[name] = _without(name, train, reserved), validation
             else:
-                tasks[name] = _related(name, _read(task, own), reserved, config.split_seed)
+                tasks[name] = _related(name, tasks[name], reserved, config.split_seed)
             tasks[name][0].require_both_classes()
-        except InputError as error:
-            raise InputError(f"task {quoted(name)}: {error}") from error
     return tasks
+
+
+@contextlib.contextmanager
+def _naming(task: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"task {quoted(task)}: {error}") from error
 
 
 def _read(task: TaskSettings, options: ReadOptions) -> Pair:
@@ -71,5 +85,5 @@ def _without(name: str, rows: Examples, reserved: np.ndarray) -> Examples:
     shared = np.isin(rows.identities, reserved)
     if shared.any():
         count = f"{shared.sum():,} of {len(rows):,} rows"
-        log.info("Task %s: leaving out %s, since the main task is measured on them", name, count)
+        log.info("Task %s: leaving out %s, since a task is measured on them", name, count)
     return rows.take(~shared)

@@ -17,6 +17,7 @@ from mgel_tf.experiments.parts import Parts
 from mgel_tf.models import kinds, storage
 from mgel_tf.plain import to_json
 from mgel_tf.schemas.common import Config
+from mgel_tf.settings import values_of
 from mgel_tf.training.run import Run, fingerprint
 
 log = logging.getLogger(__name__)
@@ -33,7 +34,7 @@ def run_once(
     data = kinds.data_facts(config, train=parts.train, validation=parts.validation)
     if config.kind == "task_ensemble":  # which keeps these texts out of the corpora that it reads
         where = dataclasses.replace(where, test=frozenset(parts.test.identities.tolist()))
-    digest = fingerprint(dataclasses.asdict(config), data, *sorted(where.test))
+    digest = fingerprint(values_of(config), data, *sorted(where.test))
     folder = output / "runs" / f"{name}-seed{config.seed}-split{config.split_seed}-{digest}"
     measured, path = getattr(parts, split), folder / f"{split}.json"
     data |= kinds.data_facts(config, **{split: measured})
@@ -43,7 +44,7 @@ def run_once(
     where = where.sharing(str(output))
     training = _read(folder / "training.json") or _train(config, parts, folder, where)
     facts = {
-        "config": dataclasses.asdict(config),
+        "config": values_of(config),
         "data": data,
         "model": f"runs/{folder.name}/model",
     }

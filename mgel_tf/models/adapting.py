@@ -13,6 +13,7 @@ from mgel_tf.data.examples import Examples
 from mgel_tf.errors import InputError, listed, quoted
 from mgel_tf.models import kinds
 from mgel_tf.models.storage import Record
+from mgel_tf.settings import values_of
 from mgel_tf.training.run import Run, fingerprint
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def with_overrides(record: Record, overrides: Mapping[str, Any]) -> Record:
         name in record.members and isinstance(inner[name], Mapping) for name in inner
     ):
         raise InputError(f"the model's members are {listed(record.members) or 'none'}")
-    config = config_from(settings.merged(dataclasses.asdict(record.config), own))
+    config = config_from(settings.merged(values_of(record.config), own))
     members = {name: with_overrides(m, inner.get(name, {})) for name, m in record.members.items()}
     return dataclasses.replace(record, config=config, members=members)
 
@@ -63,4 +64,4 @@ def _adapted(start: Record, train: Examples, validation: Examples, run: Run) -> 
 
 
 def _facts(record: Record) -> list[Any]:
-    return [dataclasses.asdict(record.config), record.data, *map(_facts, record.members.values())]
+    return [values_of(record.config), record.data, *map(_facts, record.members.values())]

@@ -17,6 +17,7 @@ from mgel_tf.errors import InputError, listed, quoted
 from mgel_tf.evaluation.thresholds import best_for_macro_f1
 from mgel_tf.models import storage
 from mgel_tf.schemas.common import Config
+from mgel_tf.settings import values_of
 from mgel_tf.training.run import Run, fingerprint
 
 if TYPE_CHECKING:
@@ -72,7 +73,7 @@ def fit_and_save(
 ) -> "Classifier":
     """Goes on from a checkpoint of the same config and data, and removes it once it has saved."""
     record = blank(config, train, validation)
-    run = run.within(fingerprint(dataclasses.asdict(config), record.data))
+    run = run.within(fingerprint(values_of(config), record.data))
     return finish(learn(record, train, validation, run), run, folder, overwrite)
 
 

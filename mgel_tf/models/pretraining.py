@@ -1,6 +1,5 @@
 """Pretrains an encoder on raw text."""
 
-import dataclasses
 import hashlib
 import logging
 from collections.abc import Sequence
@@ -14,6 +13,7 @@ from mgel_tf.models.encoders import Encoder, starting_arrays
 from mgel_tf.models.fitting import in_order, seeded
 from mgel_tf.networks.heads import MaskedTokenHead
 from mgel_tf.schemas.bert import BertConfig
+from mgel_tf.settings import values_of
 from mgel_tf.training import checkpoints
 from mgel_tf.training.checkpoints import Arrays
 from mgel_tf.training.loop import Loop
@@ -34,7 +34,7 @@ def pretrain_and_save(
     sample = corpus.sample(config.pretraining.sample, config.seed)
     held_out = validation.sample(_MOST_HELD_OUT, config.seed) if validation else _hold_out(sample)
     data = {**corpus.facts(), "sample": _sha256(sample), "validation": _sha256(held_out)}
-    settings = {k: v for k, v in dataclasses.asdict(config).items() if k != "training"}
+    settings = {k: v for k, v in values_of(config).items() if k != "training"}
     facts = {"config": settings, "data": data | kinds.data_facts(config)}
     run = run.within(fingerprint(facts))
     arrays = _pretrain(config, corpus, sample, held_out, run)

@@ -19,6 +19,7 @@ from mgel_tf.config import config_from
 from mgel_tf.errors import InputError, quoted
 from mgel_tf.evaluation.scales import Scale
 from mgel_tf.schemas.common import Config
+from mgel_tf.settings import values_of
 
 FORMAT_VERSION = 1
 METADATA = "model.json"
@@ -146,7 +147,7 @@ def _write_files(record: Record, folder: Path, taken: Collection[str] = ()) -> s
         "kind": record.config.kind,
         "labels": record.labels,
         **_settable(record),
-        "config": dataclasses.asdict(record.config),
+        "config": values_of(record.config),
         "data": record.data,
         "arrays": {"file": name, "sha256": digest},
         **({"members": members} if members else {}),

@@ -1,6 +1,5 @@
 """The thesis's chapter 4: an encoder tuned on each task, then all tuned under one linear layer."""
 
-import dataclasses
 import functools
 import logging
 from collections.abc import Callable
@@ -20,6 +19,7 @@ from mgel_tf.models.stacking import stacked_head
 from mgel_tf.models.storage import Record
 from mgel_tf.schemas.bert import BertConfig
 from mgel_tf.schemas.task_ensemble import TaskEnsembleConfig
+from mgel_tf.settings import values_of
 from mgel_tf.training import checkpoints
 from mgel_tf.training.checkpoints import Arrays
 from mgel_tf.training.run import Run, fingerprint
@@ -44,7 +44,7 @@ class TaskEnsemble(Bert):
         single = replace(single, encoder=config.encoder, training=config.training)
         facts = {n: kinds.data_facts(single, train=t, validation=v) for n, (t, v) in tasks.items()}
         # A new vocabulary is learned from every task's text.
-        shared = dataclasses.asdict(single), {} if config.encoder.start else facts
+        shared = values_of(single), {} if config.encoder.start else facts
         stages = {n: run.shared(f"tasks/{n}-{fingerprint(shared, facts[n])}") for n in tasks}
         members = [_member(n, single, start, tasks[n], stages[n]) for n in tasks]
         log.info("Tuning the %d encoders together on the task %s", len(tasks), config.main)

@@ -1,7 +1,7 @@
 """The settings of each kind of model. `configs/` says what each key does.
 
-A saved model holds its whole config. A key that is added later needs a default under which
-older models score as they did.
+A saved model holds its whole config. A key that is added is declared with `later`, and needs a
+default under which older models score as they did.
 """
 
 from mgel_tf.schemas.bert import BertConfig

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from mgel_tf.errors import InputError, listed, quoted
 from mgel_tf.schemas.bert import BertConfig
 from mgel_tf.schemas.common import TrainingSettings
+from mgel_tf.settings import later
 
 _MOST_TASKS = 8
 
@@ -27,6 +28,7 @@ class TaskEnsembleConfig(BertConfig):
     main: str = ""
     tasks: Mapping[str, TaskSettings] = field(default_factory=dict)
     joint: TrainingSettings = TrainingSettings()
+    share_encoders: bool = later(False)
 
     def __post_init__(self) -> None:
         for name, task in self.tasks.items():

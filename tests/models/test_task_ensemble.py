@@ -47,6 +47,15 @@ def test_no_measured_tweet_of_the_main_corpus_is_in_any_task(corpora, config, ma
         assert not np.isin(train.identities, measured).any()
 
 
+def test_the_two_main_tasks_give_each_encoder_the_same_rows(corpora):
+    def hashes(corpus):
+        main = corpus_parts(corpus, corpora)[:2]
+        tasks = read_tasks(load_config(f"{corpus}_ensemble"), main, (), corpora.data_dir)
+        return {name: [rows.sha256() for rows in pair] for name, pair in tasks.items()}
+
+    assert hashes("abuseval") == hashes("olid")
+
+
 def test_stages_are_joined_kept_from_measured_texts_and_reused(cli, tmp_path, flags, stages):
     # The related task's file has these rows, and so has the main one's.
     test = toy.write_csv(tmp_path / "test.csv", 20, seed=3)
