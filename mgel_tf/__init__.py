@@ -18,11 +18,14 @@ _Path = str | os.PathLike[str]
 _Labels = Iterable[Any] | Mapping[str, Iterable[Any]]
 
 
-def load(model: _Path = "fast") -> "Classifier":
-    """Opens a built-in model by its name, or a model folder."""
+def load(model: _Path = "fast", *, skip_quotes: bool = False) -> "Classifier":
+    """Opens a built-in model, "fast" or "accurate", or a model folder.
+
+    With `skip_quotes`, it leaves quoted replies out of what it scores.
+    """
     from mgel_tf.models import kinds
 
-    return kinds.load(model)
+    return kinds.load(model, skip_quotes)
 
 
 def train(

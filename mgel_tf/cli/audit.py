@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 def define(values: flags.FlagValues) -> None:
-    options.define_model(values)
+    options.define_model(values, quotes=False)
     flags.DEFINE_enum("format", "table", ["table", "json"], "how to print the figures", values)
     flags.DEFINE_string("report", None, "an HTML file for the figures", values)
     options.define_data_dir(values)

@@ -38,8 +38,8 @@ def define(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     options.require(values, arguments, "input")
     report = options.output_file(values.report, values.input) if values.report else None
-    record = kinds.read(values.model)
-    other = None if values.against is None else kinds.read(values.against)
+    record = kinds.read(values.model, values.skip_quotes)
+    other = None if values.against is None else kinds.read(values.against, values.skip_quotes)
     reading = options.read_options(values, record.config.split_seed)
     examples = read_examples(values.input, reading, record.labels)
     examples, notes = _unseen(examples, record, "the model", values.unseen)

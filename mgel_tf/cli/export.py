@@ -26,7 +26,7 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
         atomic.require_writable(Path(values.output) / "1")
     if (Path(values.output) / "saved_model.pb").exists():
         raise InputError(f"{values.output} is one version; name the folder above it")
-    model = kinds.load(values.model)
+    model = kinds.load(values.model, values.skip_quotes)
     import tensorflow as tf
 
     from mgel_tf.serving.export import export

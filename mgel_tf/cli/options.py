@@ -17,8 +17,10 @@ from mgel_tf.training.run import STRATEGIES
 SOURCE = "a file, - for standard input, a corpus such as olid:train, or tfds:NAME:SPLIT"
 
 
-def define_model(values: flags.FlagValues) -> None:
-    flags.DEFINE_string("model", "fast", "a built-in model's name, or a model folder", values)
+def define_model(values: flags.FlagValues, *, quotes: bool = True) -> None:
+    flags.DEFINE_string("model", "fast", "fast, accurate, or a model folder", values)
+    if quotes:
+        flags.DEFINE_bool("skip_quotes", False, "leave quoted replies out of each text", values)
 
 
 def define_source(name: str, purpose: str, values: flags.FlagValues) -> None:

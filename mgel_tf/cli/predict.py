@@ -45,7 +45,7 @@ def run(values: flags.FlagValues, texts: Sequence[str]) -> None:
         None if values.output in (None, "-") else options.output_file(values.output, values.input)
     )
     write = WRITERS[values.format or _format_of(output)]
-    record = kinds.read(values.model)
+    record = kinds.read(values.model, values.skip_quotes)
     typed = (values.input or (texts or ["-"])[0]) == "-" and sys.stdin.isatty()
     table = _table(values, texts, record.config.split_seed)
     results = _score(table, record, typed, values.explain)

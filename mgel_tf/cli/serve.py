@@ -44,7 +44,7 @@ def define(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     options.require(values, arguments, "host")
-    keys, record = _keys(values.keys_file), kinds.read(values.model)
+    keys, record = _keys(values.keys_file), kinds.read(values.model, values.skip_quotes)
     languages = ["en"] * (values.model in kinds.PRESETS)
     if values.languages is not None:
         languages = [language.lower() for language in values.languages]

@@ -29,7 +29,7 @@ _FEW_FLAGS = 30
 
 
 def define(values: flags.FlagValues) -> None:
-    options.define_model(values)
+    options.define_model(values, quotes=False)
     options.define_source("input", "labelled texts that the model was not trained on", values)
     for name, meaning in (
         ("precision", "the least share of flags that are abuse, such as 0.9"),

@@ -13,9 +13,12 @@ from mgel_tf.evaluation.scales import log_odds
 
 LEAST_SCORE = 0.1  # a near miss is explained too
 MOST_WINDOWS = 16  # of a long text, the highest scoring
+_MOST_LEFT_OUT = 16  # words of a window; each costs a score of the whole window
 _SHARE = 0.5  # of a window's weightiest word
 _LETTER = r"[\w--[\p{Han}\p{Hiragana}\p{Katakana}]]"
-_WORD = regex.compile(rf"(?V1){_LETTER}+(?:['’*!@$#\p{{Cf}}]+{_LETTER}+)*|(?![\x00-\x20])\X")
+_SPACED_OUT = rf"{_LETTER}(?:[ ._/+-]{_LETTER}(?![\w'’*])){{2,}}"
+_JOINED = rf"{_LETTER}+(?:['’*!@$#\p{{Cf}}]+{_LETTER}+)*"
+_WORD = regex.compile(rf"(?V1){_SPACED_OUT}|{_JOINED}|(?![\x00-\x20])\X")
 
 
 class Span(TypedDict):
@@ -57,13 +60,16 @@ def windows_at(data: bytes, starts: Sequence[int], ends: Sequence[int]) -> list[
 def occlusion(score: Callable[[list[str]], np.ndarray], window: Window) -> np.ndarray:
     """[words, labels]: the mean of what a word adds to the rest, and of what it gives alone.
 
-    The first alone would miss both of two insults that each suffice.
+    The first alone would miss both of two insults that each suffice. It is found only for the
+    words that give most alone.
     """
     distinct = {word: place for place, word in enumerate(dict.fromkeys(window.words))}
-    odds = log_odds(score([window.text, "", *map(window.without, distinct), *distinct]))
-    without, alone = np.split(odds[2:], 2)
-    weights = (odds[0] - without + alone - odds[1]) / 2
-    return weights[[distinct[word] for word in window.words]]
+    words = list(distinct)
+    odds = log_odds(score([window.text, "", *words]))
+    weights = odds[2:] - odds[1]
+    best = np.argsort(-odds[2:].max(axis=1), kind="stable")[:_MOST_LEFT_OUT]
+    weights[best] += odds[0] - log_odds(score([window.without(words[n]) for n in best]))
+    return weights[[distinct[word] for word in window.words]] / 2
 
 
 def telling(scores: np.ndarray, whole: np.ndarray, thresholds: Sequence[float]) -> np.ndarray:

@@ -15,7 +15,7 @@ def log_odds(scores: Any) -> np.ndarray:
     return np.log(scores / (1 - scores))
 
 
-def rescaled(scores: Any, scale: Scale | None) -> np.ndarray:
+def rescaled(scores: Any, scale: tuple[Any, Any] | None) -> np.ndarray:
     if scale is None:
         return np.asarray(scores, float)
     return (1 + np.tanh((scale[0] * log_odds(scores) + scale[1]) / 2)) / 2

@@ -3,8 +3,9 @@
 from mgel_tf.featurizers.characters import Characters
 from mgel_tf.featurizers.multi_hot_bytes import MultiHotBytes
 from mgel_tf.featurizers.ngrams import NGrams
+from mgel_tf.featurizers.normalise import Normalise
 from mgel_tf.featurizers.subwords import Subwords
 from mgel_tf.featurizers.tweets import CleanTweets
 from mgel_tf.featurizers.words import Words
 
-__all__ = ["Characters", "CleanTweets", "MultiHotBytes", "NGrams", "Subwords", "Words"]
+__all__ = ["Characters", "CleanTweets", "MultiHotBytes", "NGrams", "Normalise", "Subwords", "Words"]

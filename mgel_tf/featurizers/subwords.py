@@ -47,7 +47,7 @@ class Subwords(EmbeddedTokenizer):
         lines = self._sample(texts)
         if not lines:
             raise InputError("every text is blank, so there are no subwords to learn")
-        self.set_state({"model": np.frombuffer(_train(lines, self.max_tokens), np.uint8)})
+        self.set_state({"model": np.frombuffer(train_pieces(lines, self.max_tokens), np.uint8)})
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "max_tokens": self.max_tokens}
@@ -83,7 +83,7 @@ class Subwords(EmbeddedTokenizer):
         return kept
 
 
-def _train(lines: list[str], size: int) -> bytes:
+def train_pieces(lines: list[str], size: int) -> bytes:
     import sentencepiece
 
     sentencepiece.set_min_log_level(2)

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from mgel_tf.models.classifier import Classifier
 
 # The other keys shaped what the model has learned.
-_FREE = ("seed", "split_seed", "threshold", "windows", "nblr", "training", "joint", "members")
+_FREE: tuple[str, ...] = ("seed", "split_seed", "threshold", "windows", "disguise", "skip_quotes")
+_FREE += ("nblr", "training", "joint", "members")
 
 
 def with_overrides(record: Record, overrides: Mapping[str, Any]) -> Record:
@@ -49,14 +50,20 @@ def adapt_and_save(
 
 def _adapted(start: Record, train: Examples, validation: Examples, run: Run) -> Record:
     """An ensemble keeps its weights, which a few held-out rows would only blur."""
-    parts = train.with_labels(start.labels), validation.with_labels(start.labels)
+    from mgel_tf.models.preparing import Preparer
+
+    prepare, labels = Preparer(start.config, start.arrays), start.labels
+    parts = (
+        prepare.training_rows(train.with_labels(labels)),
+        prepare.rows(validation.with_labels(labels)),
+    )
     members = {name: _adapted(m, *parts, run.within(name)) for name, m in start.members.items()}
     arrays = start.arrays if members else kinds.build(start)._adapt(parts, run)
     rows = {"train": train, "validation": validation}
     data = {n: {"rows": len(part), "sha256": part.sha256()} for n, part in rows.items() if part}
     return dataclasses.replace(
         start,
-        arrays=arrays,
+        arrays={**arrays, **prepare.arrays},
         members=members,
         data={**data, "init": start.data},
         seen=np.union1d(start.seen, train.identities),

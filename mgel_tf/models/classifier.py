@@ -16,6 +16,7 @@ from mgel_tf.evaluation.explanations import Span, Window
 from mgel_tf.featurizers.base import traced
 from mgel_tf.featurizers.windows import max_over_windows, window_bounds
 from mgel_tf.models import storage
+from mgel_tf.models.preparing import Preparer
 from mgel_tf.text import MAX_TEXT_BYTES, Text, batched, decode_all, encode_all
 from mgel_tf.training.run import Run
 
@@ -31,6 +32,7 @@ class Classifier:
     def __init__(self, record: storage.Record) -> None:
         self._record = record
         self.labels = record.labels
+        self._prepare = Preparer(record.config, record.arrays)
 
     @property
     def thresholds(self) -> tuple[float, ...]:
@@ -60,13 +62,20 @@ class Classifier:
         return type(self), (self._record,)
 
     def _score_texts(self, texts: tf.Tensor) -> tf.Tensor:
-        """Strings [texts] to float32 [texts, labels]: the highest score of each text's windows."""
+        """Strings [texts] to float32 [texts, labels]."""
+        return self._score_read(self._accepted(texts))
+
+    def _score_read(self, texts: tf.Tensor) -> tf.Tensor:
+        """The highest score of each prepared text's windows."""
+        scores = max_over_windows(texts, self._record.config.windows, self._score_windows)
+        return tf.ensure_shape(scores, [None, len(self.labels)])
+
+    def _accepted(self, texts: tf.Tensor) -> tf.Tensor:
+        """The texts as the model reads them. One past the limit is refused."""
         within_limit = tf.reduce_all(tf.strings.length(texts) <= MAX_TEXT_BYTES)
         refusal = f"a text is past the limit of {MAX_TEXT_BYTES:,} bytes; split it"
         with tf.control_dependencies([tf.Assert(within_limit, [refusal])]):
-            texts = tf.identity(texts)
-        scores = max_over_windows(texts, self._record.config.windows, self._score_windows)
-        return tf.ensure_shape(scores, [None, len(self.labels)])
+            return self._prepare(tf.identity(texts))
 
     @functools.cached_property
     def _bounds(self) -> Callable[[tf.Tensor], tuple[tf.Tensor, tf.Tensor, tf.Tensor]]:
@@ -74,6 +83,7 @@ class Classifier:
         return traced(lambda texts: window_bounds(texts, cut.size, cut.overlap, cut.tail))
 
     def _explain(self, texts: Sequence[str]) -> list[list[Span]]:
+        texts = self._prepare.unquoted(texts)
         chosen = [
             (row, window, labels)
             for row, (text, scores) in enumerate(zip(texts, self.predict(texts), strict=True))

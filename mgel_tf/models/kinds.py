@@ -16,6 +16,7 @@ from mgel_tf.data.splits import hold_out
 from mgel_tf.errors import InputError, listed, quoted
 from mgel_tf.evaluation.thresholds import best_for_macro_f1
 from mgel_tf.models import storage
+from mgel_tf.models.built_in import PRESETS, read_preset
 from mgel_tf.schemas.common import Config
 from mgel_tf.settings import values_of
 from mgel_tf.training.run import Run, fingerprint
@@ -35,17 +36,22 @@ KINDS = {
     "mgel": "mgel_tf.models.mgel:Mgel",
     "task_ensemble": "mgel_tf.models.task_ensemble:TaskEnsemble",
 }
-PRESETS = {"fast": Path(__file__).parents[1] / "presets" / "fast"}
 DEFAULT_THRESHOLD = 0.5
 
 
-def load(source: str | os.PathLike[str]) -> "Classifier":
-    return build(read(source))
+def load(source: str | os.PathLike[str], skip_quotes: bool = False) -> "Classifier":
+    return build(read(source, skip_quotes))
 
 
-def read(source: str | os.PathLike[str]) -> storage.Record:
+def read(source: str | os.PathLike[str], skip_quotes: bool = False) -> storage.Record:
     """Opens and checks a model. A built-in name always means the built-in; "./fast" is a folder."""
-    folder = PRESETS[source] if isinstance(source, str) and source in PRESETS else Path(source)
+    built_in = isinstance(source, str) and source in PRESETS
+    record = read_preset(str(source)) if built_in else _read_folder(Path(source))
+    config = dataclasses.replace(record.config, skip_quotes=True) if skip_quotes else record.config
+    return dataclasses.replace(record, config=config)
+
+
+def _read_folder(folder: Path) -> storage.Record:
     if not folder.is_dir():
         raise InputError(f"no model {folder}; give a model folder or one of {listed(PRESETS)}")
     if not (folder / storage.METADATA).exists():
@@ -106,8 +112,13 @@ def learn(
 ) -> storage.Record:
     if validation is None and record.config.threshold != "half":
         train, validation = hold_out(train, record.config.split_seed)
-    learned = _class_of(record.config)._learn(record, train, validation, run)
-    return with_threshold(learned, validation)
+    from mgel_tf.models.preparing import Preparer
+
+    preparer = Preparer.learned(record.config, train)
+    parts = preparer.training_rows(train), None if validation is None else preparer.rows(validation)
+    learned = _class_of(record.config)._learn(record, *parts, run)
+    arrays = {**learned.arrays, **preparer.arrays}
+    return with_threshold(dataclasses.replace(learned, arrays=arrays), validation)
 
 
 def with_threshold(record: storage.Record, validation: Examples | None) -> storage.Record:

@@ -12,6 +12,7 @@ import tensorflow as tf
 from mgel_tf.data.examples import Examples
 from mgel_tf.data.splits import hold_out
 from mgel_tf.errors import InputError, listed, quoted
+from mgel_tf.featurizers.windows import max_over_windows
 from mgel_tf.models import kinds, weighing
 from mgel_tf.models.classifier import Classifier
 from mgel_tf.models.storage import Record
@@ -26,24 +27,48 @@ log = logging.getLogger(__name__)
 class Mgel(Classifier):
     def __init__(self, record: Record) -> None:
         super().__init__(record)
-        self._members = [kinds.build(member) for member in record.members.values()]
+        assert isinstance(record.config, MgelConfig)
+        self._ensemble = record.config.ensemble
+        self._members = {name: kinds.build(member) for name, member in record.members.items()}
         self._shares = record.arrays["shares"].reshape(len(self._members), len(self.labels))
 
     def _outputs(self, texts: tf.Tensor) -> dict[str, tf.Tensor]:
+        return self._weighed(self._accepted(texts))
+
+    def _score_read(self, texts: tf.Tensor) -> tf.Tensor:
+        return self._weighed(texts)["scores"]
+
+    def _weighed(self, texts: tf.Tensor) -> dict[str, tf.Tensor]:
         """`member_scores` is [texts, members, labels]. Each member cuts its own windows."""
-        each = [
-            tf.gather(m._score_texts(texts), _columns(m, self.labels), axis=1)
-            for m in self._members
-        ]
-        member_scores = tf.stack(each, axis=1)
+        if self._ensemble.first:
+            member_scores = max_over_windows(texts, self._record.config.windows, self._cascade)
+        else:
+            member_scores = tf.stack([self._ask(name, texts) for name in self._members], axis=1)
+        member_scores = tf.ensure_shape(member_scores, [None, *self._shares.shape])
         scores = tf.minimum(tf.reduce_sum(member_scores * self._shares, axis=1), 1)
         return {"scores": scores, "member_scores": member_scores}
 
-    def _score_texts(self, texts: tf.Tensor) -> tf.Tensor:
-        return self._outputs(texts)["scores"]
+    def _cascade(self, windows: tf.Tensor) -> tf.Tensor:
+        """Where the first member finds a window clear, its scores stand for the others' too."""
+        first = self._ask(self._ensemble.first, windows)
+        unclear = tf.where(tf.reduce_max(first, axis=1) >= self._ensemble.clear_below)
+        asked = tf.gather_nd(windows, unclear)
+
+        def scores_of(name: str) -> tf.Tensor:
+            if name == self._ensemble.first:
+                return first
+            return tf.tensor_scatter_nd_update(first, unclear, self._ask(name, asked))
+
+        return tf.stack(list(map(scores_of, self._members)), axis=1)
+
+    def _ask(self, name: str, texts: tf.Tensor) -> tf.Tensor:
+        member = self._members[name]
+        return tf.gather(
+            member._score_read(member._prepare(texts)), _columns(member, self.labels), axis=1
+        )
 
     def _resources(self) -> list[Any]:
-        return [resource for member in self._members for resource in member._resources()]
+        return [r for m in self._members.values() for r in (*m._prepare.tables(), *m._resources())]
 
     @classmethod
     def _learn(
@@ -63,7 +88,7 @@ class Mgel(Classifier):
         for label, column in zip(blank.labels, shares.T, strict=True):
             shown = (f"{name} {share:.2f}" for name, share in zip(members, column, strict=True))
             log.info("Weights for %s: %s", quoted(label), ", ".join(shown))
-        seen = np.unique(np.concatenate([member.seen for member in members.values()]))
+        seen = np.unique(np.concatenate([own.seen for own in (blank, *members.values())]))
         return replace(blank, arrays={"shares": shares}, members=members, seen=seen)
 
 

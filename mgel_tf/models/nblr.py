@@ -13,6 +13,7 @@ from scipy import sparse
 
 from mgel_tf.data.examples import Examples
 from mgel_tf.errors import InputError
+from mgel_tf.evaluation.alignment import carried_back
 from mgel_tf.evaluation.explanations import Window
 from mgel_tf.featurizers import NGrams
 from mgel_tf.featurizers.base import string_batches, traced
@@ -72,7 +73,14 @@ class Nblr(Classifier):
         return Shares(self._ngrams, self._weights.numpy())
 
     def _word_weights(self, windows: Sequence[Window]) -> list[np.ndarray]:
-        return self._shares(windows)
+        if not self._prepare.normaliser:
+            return self._shares(windows)
+        plain = [Window(text, 0) for text in self._prepare.normalised([w.text for w in windows])]
+        words = iter(self._prepare.normalised([word for w in windows for word in w.words]))
+        return [
+            carried_back(own, weights, [next(words) for _ in window.words])
+            for window, own, weights in zip(windows, plain, self._shares(plain), strict=True)
+        ]
 
     def _resources(self) -> list[Any]:
         return self._ngrams.tables()

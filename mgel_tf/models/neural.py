@@ -12,6 +12,7 @@ from mgel_tf.data.examples import Examples
 from mgel_tf.data.splits import hold_out
 from mgel_tf.featurizers.tokens import Tokenizer
 from mgel_tf.featurizers.windows import in_chunks
+from mgel_tf.models import preparing
 from mgel_tf.models.classifier import Classifier
 from mgel_tf.models.fitting import Trainee, fine_tune, in_order, numbered, seeded
 from mgel_tf.models.inputs import EMBEDDINGS, learn_input, make_tokenizer
@@ -81,7 +82,8 @@ def _tuned(
 
 def _tokenizer(config: Config, arrays: Mapping[str, np.ndarray]) -> Tokenizer:
     tokenizer = make_tokenizer(config.input)
-    tokenizer.set_state({k: v for k, v in arrays.items() if not k.startswith("weights_")})
+    others = "weights_", preparing.PREFIX
+    tokenizer.set_state({k: v for k, v in arrays.items() if not k.startswith(others)})
     return tokenizer
 
 

@@ -21,7 +21,7 @@ from mgel_tf.evaluation.scales import Scale
 from mgel_tf.schemas.common import Config
 from mgel_tf.settings import values_of
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METADATA = "model.json"
 _ARRAYS_FILE = re.compile(r"arrays-[0-9a-f]{12}\.npz")
 _MEMBER_FOLDER = re.compile(r"members/[a-z0-9_-]+")

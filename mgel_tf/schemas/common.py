@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from mgel_tf.errors import InputError
-from mgel_tf.settings import Between
+from mgel_tf.settings import Between, later
 
 Count = Annotated[int, Between(1)]
 Positive = Annotated[float, Between(1e-9)]
@@ -34,6 +34,9 @@ class Config:
     split_seed: Seed = 0
     windows: Windows = Windows()
     threshold: Literal["half", "macro_f1"] = "half"
+    normalise: bool = later(False)
+    disguise: Annotated[float, Between(0, 1)] = later(0.0)
+    skip_quotes: bool = later(False)
 
     def files(self) -> list[str]:
         """The user's files that training reads."""

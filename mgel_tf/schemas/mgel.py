@@ -10,7 +10,7 @@ from mgel_tf.errors import InputError, listed, quoted
 from mgel_tf.schemas.common import (
     Config,
 )
-from mgel_tf.settings import Between
+from mgel_tf.settings import Between, later
 
 PAPER_MEMBERS = ("byte", "character", "subword", "nblr")
 _MOST_MEMBERS = 6  # whose 3,003 sets of weights the search tries
@@ -30,6 +30,8 @@ class SavedMember:
 class EnsembleSettings:
     search: bool = True
     ratios: tuple[Share, Share, Share] = (0.2, 0.2, 0.9)
+    first: str = later("")
+    clear_below: Share = later(0.0)
 
     def __post_init__(self) -> None:
         if sum(self.ratios[:2]) > 1 + 1e-9:
@@ -47,6 +49,10 @@ class MgelConfig(Config):
         for name in self.members:
             if not re.fullmatch(r"[a-z0-9_]{1,40}", name):
                 raise InputError(f"rename the member {quoted(name)} with a-z, 0-9 and _ only")
+        if self.ensemble.first not in ("", *self.members):
+            raise InputError(f"config key 'ensemble.first' must be one of {listed(self.members)}")
+        if self.ensemble.clear_below and not self.ensemble.first:
+            raise InputError("config key 'ensemble.clear_below' needs 'ensemble.first'")
         if not self.ensemble.search and set(self.members) != set(PAPER_MEMBERS):
             raise InputError(f"fixed 'ensemble.ratios' need the members {listed(PAPER_MEMBERS)}")
 

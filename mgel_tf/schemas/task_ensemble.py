@@ -45,6 +45,10 @@ class TaskEnsembleConfig(BertConfig):
             raise InputError(
                 f"beside the main task, 1 to {_MOST_TASKS - 1} others must have a 'train' source"
             )
+        if self.normalise or self.disguise:
+            raise InputError(
+                "a task ensemble has 'encoder.clean_tweets', and neither 'normalise' nor 'disguise'"
+            )
         if self.encoder.detectors:
             raise InputError("config key 'encoder.detectors' must be 0 for a task ensemble")
 

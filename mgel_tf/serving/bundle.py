@@ -39,7 +39,7 @@ def write_bundle(model: Classifier, folder: Path) -> None:
 
     # A bare module: Keras's own archive would store the weights twice.
     bundle = tf.Module()
-    bundle.resources, bundle.serve = model._resources(), serve
+    bundle.resources, bundle.serve = [*model._prepare.tables(), *model._resources()], serve
     tf.saved_model.save(bundle, str(folder), {"serving_default": serve, "examples": parse})
     require_servable(folder)
     _write_extras(model, folder)
