@@ -16,6 +16,7 @@ from mgel_tf.plain import aligned, one_line
 # Each is a module of this package with a docstring, `define(flags)` and `run(flags, arguments)`.
 COMMANDS = {
     "predict": "score texts or a file",
+    "bulk": "score sharded files with Apache Beam, on any of its runners",
     "train": "train a model on labelled texts",
     "pretrain": "pretrain an encoder on raw text",
     "evaluate": "measure a model on labelled texts",

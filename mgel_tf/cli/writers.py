@@ -5,10 +5,11 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple, TextIO
 
+from mgel_tf.data.columns import beside, with_added
 from mgel_tf.data.table import Table
 from mgel_tf.evaluation.explanations import Span
 from mgel_tf.plain import one_line, to_json
@@ -51,8 +52,7 @@ def write_jsonl(out: TextIO, layout: Layout, results: Iterable[Result]) -> None:
         scores = dict(zip(layout.labels, result.scores, strict=True))
         added: dict[str, Any] = {"scores": scores, "flagged": result.flagged}
         added |= {"spans": result.spans} if layout.explained else {}
-        row = zip(_beside(result.cells, added), result.cells.values(), strict=True)
-        out.write(to_json({**dict(row), **added}) + "\n")
+        out.write(to_json(with_added(result.cells, added)) + "\n")
 
 
 def write_csv(out: TextIO, layout: Layout, results: Iterable[Result]) -> None:
@@ -67,7 +67,7 @@ def write_csv(out: TextIO, layout: Layout, results: Iterable[Result]) -> None:
         texts = [_inert(cell) for cell in cells]
         writer.writerow([*(map(one_line, texts) if to_terminal else texts), *ours])
 
-    write([*_beside(columns, added), *added])
+    write([*beside(columns, added), *added])
     for result in results:
         spans = [to_json(result.spans)] * explained
         write(map(result.cells.get, columns), [*result.scores, result.flagged, *spans])
@@ -89,15 +89,6 @@ def _shown(result: Result, marks: tuple[str, str]) -> str:
             piece = f"{piece[:_CONTEXT]} ... {piece[-_CONTEXT:]}"
         pieces.append(one_line(piece).join(marks) if inside else one_line(piece))
     return "".join(pieces)
-
-
-def _beside(names: Collection[str], ours: Collection[str]) -> Iterator[str]:
-    """The input's names. One that is also ours, from an earlier run say, gets a prefix."""
-    for name in names:
-        if name in ours:
-            while name in names or name in ours:
-                name = f"input_{name}"
-        yield name
 
 
 def _inert(cell: Any) -> str:

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from mgel_tf.data.labels import mostly_binary
@@ -95,3 +95,16 @@ def match_labels(columns: Sequence[str], labels: Sequence[str]) -> list[str]:
 def label_named(column: str, labels: Iterable[str]) -> str | None:
     by_name = {fold(label): label for label in labels}
     return by_name.get(fold(column)) or by_name.get(_ALIASES.get(fold(column), ""))
+
+
+def beside(names: Collection[str], ours: Collection[str]) -> Iterator[str]:
+    """The input's names. One that is also ours, from an earlier run say, gets a prefix."""
+    for name in names:
+        if name in ours:
+            while name in names or name in ours:
+                name = f"input_{name}"
+        yield name
+
+
+def with_added(cells: Mapping[str, Any], added: Mapping[str, Any]) -> dict[str, Any]:
+    return {**dict(zip(beside(cells, added), cells.values(), strict=True)), **added}

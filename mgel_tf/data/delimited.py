@@ -2,13 +2,12 @@
 
 import csv
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, count, islice
 from typing import NamedTuple
 
 from mgel_tf.data.grid import HEADER_REACH, Record, filled, find_header, grid_table
 from mgel_tf.data.lines import MAX_LINE_CHARACTERS
-from mgel_tf.data.table import ReadOptions, Table
-from mgel_tf.errors import InputError
+from mgel_tf.data.table import BadLine, ReadOptions, Table
 
 SEPARATORS = ",\t;|"
 
@@ -48,22 +47,38 @@ def _records(name: str, lines: Iterator[str], layout: _Layout) -> Iterator[Recor
     spaced = len(layout.header) > 1 and all(cell.startswith(" ") for cell in layout.header[1:])
     if layout.separator == "\t":
         lines = _with_tsv_quotes_mended(lines, len(layout.header))
-    reader = csv.reader(lines, delimiter=layout.separator, skipinitialspace=spaced, strict=True)
-    row = layout.rows_above
-    while True:
-        row += 1
-        line = layout.lines_above + reader.line_num + 1
+    taken: list[str] = []  # the lines of the row in hand
+    again: list[str] = []  # those to be read once more, the last first
+
+    def pull() -> str | None:
+        if (line := again.pop() if again else next(lines, None)) is not None:
+            taken.append(line)
+        return line
+
+    def new_reader() -> Iterator[list[str]]:
+        feed = iter(pull, None)
+        return csv.reader(feed, delimiter=layout.separator, skipinitialspace=spaced, strict=True)
+
+    reader, line = new_reader(), layout.lines_above + 1
+    for row in count(layout.rows_above + 1):
         place = f"row {row}" if row == line else f"row {row} (line {line})"
         try:
-            cells = next(reader, None)
+            cells, fault = next(reader, None), ""
         except csv.Error as error:
-            raise InputError(
+            # An open quote has swallowed the rows after its own.
+            again += reversed(taken[1:])
+            del taken[1:]
+            reader, cells = new_reader(), []
+            fault = (
                 f"{name}, {place}: broken quoting ({error}); close the quote, and write a quote"
                 ' inside a quoted text as ""'
-            ) from error
+            )
         if cells is None:
             return
-        yield place, cells
+        fault = next((own.fault for own in taken if isinstance(own, BadLine)), fault)
+        yield place, [BadLine.of("".join(taken), fault)] if fault else cells
+        line += len(taken)
+        taken.clear()
 
 
 def _with_tsv_quotes_mended(lines: Iterator[str], width: int) -> Iterator[str]:
@@ -75,7 +90,7 @@ def _with_tsv_quotes_mended(lines: Iterator[str], width: int) -> Iterator[str]:
     """
     inside = False
     for line, following in _with_following(lines):
-        whole = not inside and line.count("\t") == width - 1
+        whole = not (inside or isinstance(line, BadLine)) and line.count("\t") == width - 1
         if whole and '"' in line and _quotes_are_text(line, following, width):
             cells = line.rstrip("\r\n").split("\t")
             line = "\t".join('"' + cell.replace('"', '""') + '"' for cell in cells) + "\n"

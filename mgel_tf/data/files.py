@@ -8,7 +8,7 @@ import io
 import json
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
@@ -16,7 +16,7 @@ from typing import IO, Any
 from mgel_tf.data.columns import LABEL_NAMES, find_text_column, fold
 from mgel_tf.data.delimited import SEPARATORS, read_delimited
 from mgel_tf.data.grid import find_header
-from mgel_tf.data.lines import read_jsonl, read_lines, read_plain
+from mgel_tf.data.lines import read_jsonl, read_lines, read_plain, sound
 from mgel_tf.data.table import ReadOptions, Row, Table
 from mgel_tf.errors import InputError
 
@@ -35,9 +35,14 @@ _FORMAT_OF = {
     ".xlsm": "xlsx",
 }
 _UNREAD = (".xls", ".ods", ".numbers", ".zip", ".bz2", ".xz", ".zst")
+Opener = Callable[[str], IO[bytes]]
 
 
-def open_file(path: str, options: ReadOptions) -> Table:
+def _local(path: str) -> IO[bytes]:
+    return open(path, "rb")
+
+
+def open_file(path: str, options: ReadOptions, opener: Opener = _local) -> Table:
     """Opens `path` ("-" is standard input). The file closes when its rows end."""
     name = "standard input" if path == "-" else path
     suffix = Path(path.lower().removesuffix(".gz")).suffix
@@ -46,14 +51,18 @@ def open_file(path: str, options: ReadOptions) -> Table:
             f"{name}: {suffix} files are not read; unpack it, or save it as CSV or XLSX"
         )
     with reading(name), contextlib.ExitStack() as stack:
-        opener: Any = gzip.open if path.lower().endswith(".gz") else open
-        stream = sys.stdin.buffer if path == "-" else stack.enter_context(opener(path, "rb"))
+        stream: Any = sys.stdin.buffer if path == "-" else stack.enter_context(opener(path))
+        if path.lower().endswith(".gz"):
+            stream = stack.enter_context(gzip.open(stream))
         table = _read(name, stream, options.input_format or _FORMAT_OF.get(suffix), options)
         still_open = stack.pop_all()
 
     def rows() -> Iterator[Row]:
         with reading(name), still_open:
-            yield from table.rows
+            for row in table.rows:
+                if row.fault and not options.keep_bad_rows:
+                    raise InputError(row.fault)
+                yield row
 
     return dataclasses.replace(table, rows=rows())
 
@@ -78,7 +87,7 @@ def _read(name: str, stream: IO[bytes], form: str | None, options: ReadOptions) 
 
         return read_xlsx(name, stream, options)
     text = io.TextIOWrapper(stream, "utf-8-sig", errors="surrogateescape", newline="")
-    lines = read_lines(name, text)
+    lines = read_lines(name, text) if options.keep_bad_rows else sound(read_lines(name, text))
     if form is None:
         first = list(islice(lines, 1))
         lines = chain(first, lines)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from mgel_tf.data.columns import LABEL_NAMES, TEXT_NAMES, find_text_column, fold
-from mgel_tf.data.table import ReadOptions, Row, Table
+from mgel_tf.data.table import BadLine, ReadOptions, Row, Table
 from mgel_tf.errors import InputError, quoted
 
 log = logging.getLogger(__name__)
@@ -54,6 +54,8 @@ def grid_table(
     first = next((record for record in records if filled(record[1])), None)
     if first is None:
         raise InputError(f"{name} is empty")
+    if isinstance(first[1][0], BadLine):
+        raise InputError(first[1][0].fault)
     if titles:
         log.info("%s: the header is %s; the text above it is left out", name, first[0])
     if options.header:
@@ -90,13 +92,17 @@ def _column_names(name: str, header: Sequence[Any]) -> list[str]:
 
 def _row(name: str, record: Record, columns: Sequence[str], width: int, pad: bool) -> Row:
     place, cells = record
+    if isinstance(cells[0], BadLine):
+        return Row.unread(place, cells[0], cells[0].fault)
     if not pad and len(cells) != width:
-        raise InputError(
+        fault = (
             f"{name}, {place}: {len(cells)} cells where {width} were expected; put a text that"
             " holds the separator or a line break in double quotes"
         )
+        return Row.unread(place, cells, fault)
     if filled(cells[len(columns) :]):
-        raise InputError(f"{name}, {place}: a value stands right of the last named column")
+        fault = f"{name}, {place}: a value stands right of the last named column"
+        return Row.unread(place, cells, fault)
     return Row(
         place, dict(zip(columns, [*cells, *[None] * (len(columns) - len(cells))], strict=False))
     )

@@ -23,11 +23,29 @@ class ReadOptions:
     sheet: str | None = None
     data_dir: str | None = None
     split_seed: int = 0
+    keep_bad_rows: bool = False  # no flag: such a row of a file has a `fault`, and reading goes on
 
 
 class Row(NamedTuple):
     place: str  # where a person would look for it: "row 7"
     cells: dict[str, Any]
+    fault: str = ""  # why it could not be read; `cells` then has what stood there
+
+    @classmethod
+    def unread(cls, place: str, raw: str | Sequence[Any], fault: str) -> "Row":
+        return cls(place, {"raw": raw}, fault)
+
+
+class BadLine(str):
+    """Text that cannot be a row. Readers pass it on, so that the rows after it can be read."""
+
+    fault: str
+
+    @classmethod
+    def of(cls, text: str, fault: str) -> "BadLine":
+        line = cls(text)
+        line.fault = fault
+        return line
 
 
 class LabelColumn(NamedTuple):
@@ -47,6 +65,8 @@ class Table:
 
     def text(self, row: Row) -> bytes:
         """The row's text as UTF-8. An empty cell is an empty text."""
+        if row.fault:
+            raise InputError(row.fault)
         where = f"{self.name}, {row.place}"
         key = self.text_column
         cell = row.cells[key if key in row.cells else find_column(key, row.cells, where)]

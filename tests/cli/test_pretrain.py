@@ -16,8 +16,7 @@ from mgel_tf.models import encoder_folder, kinds
 from mgel_tf.models.encoders import Encoder, starting_arrays
 from mgel_tf.training.masked_lm import MaskedBatches
 from tests import toy
-
-LOOPBACK_ONLY = ["unshare", "--map-root-user", "--net", "sh", "-c"]
+from tests.loopback import in_own_network
 
 
 def shards(folder):
@@ -93,16 +92,12 @@ def test_a_killed_run_goes_on_to_the_same_encoder(cli, tmp_path):
 
 
 def test_two_workers_read_different_shards_and_end_alike(tmp_path):
-    """TensorFlow's workers listen on every interface, so they get a network of their own."""
-    probe = shlex.join([*LOOPBACK_ONLY, "ip link set lo up"])
-    if subprocess.run(probe, shell=True, capture_output=True).returncode:
-        pytest.skip("needs `unshare --net` and `ip`")
     words = [
         *line(20, **{"pretraining.accumulation": 2}),
         shards(tmp_path / "text"),
         f"--output={tmp_path}/out",
     ]
-    script, cluster = "ip link set lo up; ", {"worker": ["127.0.0.1:20001", "127.0.0.1:20002"]}
+    script, cluster = "", {"worker": ["127.0.0.1:20001", "127.0.0.1:20002"]}
     for index in (0, 1):
         task = json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}})
         command = [
@@ -116,7 +111,7 @@ def test_two_workers_read_different_shards_and_end_alike(tmp_path):
             "mgel_tf",
         ]
         script += f"{shlex.join([*command, *words])} 2> {shlex.quote(f'{tmp_path}/{index}.log')} & "
-    subprocess.run([*LOOPBACK_ONLY, script + "wait"], check=True)
+    subprocess.run(in_own_network(script + "wait"), check=True)
     logs = [(tmp_path / f"{index}.log").read_text() for index in (0, 1)]
     assert [re.findall(r"reads .*/(\d)\.txt", log) for log in logs] == [["0"], ["1"]], logs
     first, second = (re.findall(r"have the hash (\w+)", log) for log in logs)

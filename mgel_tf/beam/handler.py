@@ -1,0 +1,69 @@
+"""A model for Beam's `RunInference`."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from apache_beam.io.filesystems import FileSystems
+from apache_beam.ml.inference.base import ModelHandler, PredictionResult
+
+from mgel_tf.models import kinds
+from mgel_tf.models.storage import Record
+from mgel_tf.text import Text
+
+if TYPE_CHECKING:
+    from mgel_tf.models.classifier import Classifier
+
+
+class MgelModelHandler(ModelHandler):
+    """Texts to `PredictionResult`s whose `inference` is {"scores": {label: p}, "flagged": bool}.
+
+    Args:
+        model: a built-in name, or a model folder that every worker can read, such as on gs://.
+        skip_quotes: whether to leave quoted replies out.
+    """
+
+    def __init__(
+        self, model: str | os.PathLike[str] = "fast", *, skip_quotes: bool = False
+    ) -> None:
+        super().__init__()
+        self._model, self._skip_quotes = model, skip_quotes
+
+    def load_model(self) -> "Classifier":
+        return kinds.build(self._record())
+
+    def run_inference(
+        self, batch: Sequence[Text], model: "Classifier", inference_args: Any = None
+    ) -> list[PredictionResult]:
+        scores = model.predict(batch)
+        flags = (scores >= np.array(model.thresholds, np.float32)).any(axis=1)
+        rows = zip(batch, scores.astype(float).round(9).tolist(), flags, strict=True)
+        return [
+            PredictionResult(
+                text, {"scores": dict(zip(model.labels, own, strict=True)), "flagged": bool(flag)}
+            )
+            for text, own, flag in rows
+        ]
+
+    def batch_elements_kwargs(self) -> dict[str, int]:
+        return {"min_batch_size": 64, "max_batch_size": 1024}
+
+    def _record(self) -> Record:
+        if "://" not in str(self._model):
+            return kinds.read(self._model, self._skip_quotes)
+        with tempfile.TemporaryDirectory() as folder:
+            _copy(f"{str(self._model).rstrip('/')}/", Path(folder))
+            return kinds.read(Path(folder), self._skip_quotes)
+
+
+def _copy(remote: str, folder: Path) -> None:
+    for file in FileSystems.match([f"{remote}**"])[0].metadata_list:
+        path = folder / file.path.removeprefix(remote)
+        if not file.path.endswith("/") and path.resolve().is_relative_to(folder.resolve()):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with FileSystems.open(file.path) as source, path.open("wb") as copy:
+                shutil.copyfileobj(source, copy)

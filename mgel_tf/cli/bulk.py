@@ -1,0 +1,59 @@
+"""Scores sharded JSONL, CSV or Parquet files with Apache Beam.
+
+usage: mgel-tf bulk --input='shards/*.jsonl' --output=DIR [--model=NAME|DIR] [-- BEAM_FLAG ...]
+
+It writes scores-*.jsonl, in no order, and rejects-*.jsonl: each bad row, with its reason.
+"""
+
+import importlib.util
+import logging
+from collections.abc import Sequence
+
+from absl import flags
+
+from mgel_tf.cli import options
+from mgel_tf.errors import InputError, quoted
+
+log = logging.getLogger(__name__)
+
+
+def define(values: flags.FlagValues) -> None:
+    flags.DEFINE_multi_string("input", [], "a file, or a pattern of files; may be repeated", values)
+    flags.DEFINE_string("output", None, "a new folder for the results", values)
+    options.define_model(values)
+    options.define_reading(values, labelled=False)
+
+
+def run(values: flags.FlagValues, beam_flags: Sequence[str]) -> None:
+    options.require(values, [], "input", "output")
+    if beam_flags and not beam_flags[0].startswith("--"):
+        raise InputError(f"{quoted(beam_flags[0])} is no flag; put a pattern of files in quotes")
+    if not importlib.util.find_spec("apache_beam"):
+        raise InputError("bulk needs Apache Beam; pip install 'mgel-tf[beam]'")
+    from apache_beam.options.pipeline_options import PipelineOptions
+
+    from mgel_tf.beam import MgelModelHandler, pipeline
+
+    handler = MgelModelHandler(values.model, skip_quotes=values.skip_quotes)
+    try:
+        found = {pattern: pipeline.matches(pattern) for pattern in values.input}
+        taken = pipeline.matches(f"{values.output.rstrip('/')}/*.jsonl")
+        handler._record()
+    except ValueError as error:  # Beam's, for a file system whose package is not installed
+        raise InputError(str(error)) from error
+    for pattern in (pattern for pattern, files in found.items() if not files):
+        raise InputError(f"no file matches {pattern}")
+    if taken:
+        raise InputError(f"{values.output} already holds {taken[0]}; choose a new folder")
+    # Beam's own default would download a runner.
+    chosen = PipelineOptions(["--runner=FnApiRunner", *beam_flags])
+    files = sorted({file for own in found.values() for file in own})
+    counts = pipeline.score_files(
+        files, values.output, handler, options.read_options(values), chosen
+    )
+    print("{read:,} rows: {scored:,} scored, {rejected:,} rejected".format(**counts))
+    if counts["unreadable_files"]:
+        raise InputError(
+            f"{counts['unreadable_files']:,} of the files could not be read to their end; the"
+            f" rejects in {values.output} say which, and why"
+        )

@@ -1,0 +1,74 @@
+import gzip
+import json
+import shlex
+import subprocess
+import sys
+
+import apache_beam as beam
+import pyarrow
+import pyarrow.parquet
+import pytest
+from apache_beam.ml.inference.base import RunInference
+from apache_beam.testing.util import assert_that, equal_to
+
+from mgel_tf.beam import MgelModelHandler, handler
+from mgel_tf.models import kinds
+from tests import toy
+from tests.loopback import in_own_network
+
+
+def rows_in(folder, name):
+    files = sorted(folder.glob(f"{name}-*.jsonl"))
+    return [json.loads(line) for file in files for line in file.read_bytes().splitlines()]
+
+
+def test_worker_processes_give_predicts_rows_and_reject_the_bad_ones(cli, nblr_folder, tmp_path):
+    texts, shards = toy.corpus(90)[0], tmp_path / "shards"
+    rows = [{"id": str(n), "text": text} for n, text in enumerate([*texts, "\ud83d half"])]
+    lines = [json.dumps(row) + "\n" for row in rows]
+    shards.mkdir()
+    (tmp_path / "all.jsonl").write_text("".join(lines))
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows[:30]), shards / "a.parquet")
+    cells = "".join(f"{row['id']};{row['text']}\n" for row in rows[30:60])
+    (shards / "b.csv").write_text(f'id;text\n98;"open\n99;too;many\n{cells}', "utf-8")
+    bad = '{"text": \n{"id": 1}\n{"text": [1]}\n'
+    (shards / "c.jsonl.gz").write_bytes(gzip.compress((bad + "".join(lines[60:])).encode()))
+    words = ["bulk", f"--input={shards}/*", f"--output={tmp_path}/out", f"--model={nblr_folder}"]
+    words += ["--", "--direct_num_workers=2", "--direct_running_mode=multi_processing"]
+    command = in_own_network(shlex.join([sys.executable, "-m", "mgel_tf", *words]))
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert done.stdout == "96 rows: 91 scored, 5 rejected\n", done.stderr[-3000:]
+    ran = cli("predict", f"--input={tmp_path}/all.jsonl", words[3], "--format=jsonl")
+    expected = [json.loads(line) for line in ran.out.splitlines()]
+    for row in expected:
+        row["scores"] = pytest.approx(row["scores"], abs=1e-6)
+    assert sorted(rows_in(tmp_path / "out", "scores"), key=lambda row: int(row["id"])) == expected
+    reasons = " ".join(row["reason"] for row in rows_in(tmp_path / "out", "rejects"))
+    for cause in ("broken quoting", "3 cells", "line 1: not JSON", "no column", "list or object"):
+        assert cause in reasons
+
+
+def test_an_unreadable_file_is_named_and_the_others_are_scored(cli, nblr_folder, tmp_path):
+    toy.write_csv(tmp_path / "good.csv", 5)
+    (tmp_path / "cut.csv.gz").write_bytes(b"not gzip")
+    words = "bulk", f"--input={tmp_path}/*.csv*", f"--output={tmp_path}/o", f"--model={nblr_folder}"
+    ran = cli(*words)
+    assert ran.status == 2 and "1 of the files" in ran.err
+    assert len(rows_in(tmp_path / "o", "scores")) == 5
+    assert [row["file"] for row in rows_in(tmp_path / "o", "rejects")] == [f"{tmp_path}/cut.csv.gz"]
+    assert cli(*words).refused("already holds")
+    assert cli(*words, "--input=nothing*").refused("no file matches nothing*")
+    assert cli(*words, "second.csv").refused("in quotes")
+
+
+def test_the_handler_works_in_a_users_own_pipeline(nblr_folder):
+    with beam.Pipeline("FnApiRunner") as pipeline:
+        texts = pipeline | beam.Create(["you idiot", "thanks good source"])
+        results = texts | RunInference(MgelModelHandler(nblr_folder))
+        flags = results | beam.Map(lambda result: (result.example, result.inference["flagged"]))
+        assert_that(flags, equal_to([("you idiot", True), ("thanks good source", False)]))
+
+
+def test_a_model_is_copied_with_its_members(tmp_path):
+    handler._copy(f"{toy.FIXTURES}/format_2/cascade/", tmp_path)
+    assert list(kinds.read(tmp_path).members) == ["words", "letters"]
