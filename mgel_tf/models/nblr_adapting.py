@@ -10,6 +10,9 @@ from mgel_tf.schemas.nblr import NblrSettings
 
 _MIX_DEVIATION = 0.2  # of how much of each old label's log odds the new label takes on
 _BIAS_DEVIATION = 1.0
+# Those two move every text's score. A few corrections, or many of one class, are a model's errors
+# and no sample of the posts. So both shrink while the rarer class has fewer rows than this.
+_FAIR_SAMPLE = 40
 
 
 def adapt(
@@ -26,12 +29,14 @@ def adapt(
         _BIAS_DEVIATION, [_MIX_DEVIATION] * len(biases), np.full(len(used), settings.c**0.5)
     ]
     terms = sparse.hstack([np.ones((len(odds), 1)), odds, features[:, used]], "csr")
-    terms = sparse.csr_array(terms.multiply(deviations))
     new_weights, new_biases = weights.copy(), biases.copy()
     for label, truth in enumerate(targets.T):
         if (known := np.flatnonzero(truth >= 0)).size:
-            steps = _solve(terms[known], odds[known, label], truth[known], settings.max_iterations)
-            (shift,), mix, own = np.split(steps * deviations, [1, 1 + len(biases)])
+            rarer, allowed = min((truth == 0).sum(), (truth == 1).sum()), deviations.copy()
+            allowed[: 1 + len(biases)] *= min(rarer / _FAIR_SAMPLE, 1)
+            scaled = sparse.csr_array(terms[known].multiply(allowed))
+            steps = _solve(scaled, odds[known, label], truth[known], settings.max_iterations)
+            (shift,), mix, own = np.split(steps * allowed, [1, 1 + len(biases)])
             new_weights[:, label] += weights @ mix
             new_weights[used, label] += own
             new_biases[label] += shift + biases @ mix
