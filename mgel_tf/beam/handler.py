@@ -40,11 +40,11 @@ class MgelModelHandler(ModelHandler):
         self, batch: Sequence[Text], model: "Classifier", inference_args: Any = None
     ) -> list[PredictionResult]:
         scores = model.predict(batch)
-        flags = (scores >= np.array(model.thresholds, np.float32)).any(axis=1)
+        flags = map(any, scores >= np.array(model.thresholds, np.float32))
         rows = zip(batch, scores.astype(float).round(9).tolist(), flags, strict=True)
         return [
             PredictionResult(
-                text, {"scores": dict(zip(model.labels, own, strict=True)), "flagged": bool(flag)}
+                text, {"scores": dict(zip(model.labels, own, strict=True)), "flagged": flag}
             )
             for text, own, flag in rows
         ]

@@ -32,7 +32,7 @@ _RULES = (
 _QUOTES = (
     r"(?is)<blockquote\b[^<>]*>.*?</blockquote>",
     r"(?is)\[quote\b[^\[\]]*\].*?\[/quote\]",
-    r"(?m)^[ \t]*(?:>|&gt;)[^\n]*",
+    r"(?m)^[ \t]*(?:>|&gt;)(?:[^:;=_.<\n][^\n]*)?$",  # but not the faces ">:(" and ">_<"
 )
 _ENTITY = r"&(?:[A-Za-z][A-Za-z0-9]{1,30};|#0*[0-9]{1,7};|#[xX]0*[0-9A-Fa-f]{1,6};)"
 _DIGITS = 7

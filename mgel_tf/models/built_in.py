@@ -95,7 +95,7 @@ def base_folder() -> Path:
 
 
 def _downloaded() -> Path:
-    """With a revision's files in the hub's cache, its client makes no request."""
+    """A revision's files that are in the hub's cache need no network."""
     from huggingface_hub import hf_hub_download
 
     try:

@@ -12,6 +12,7 @@ import tensorflow as tf
 
 from mgel_tf.data.examples import Examples
 from mgel_tf.evaluation import explanations
+from mgel_tf.evaluation.alignment import carried_back
 from mgel_tf.evaluation.explanations import Span, Window
 from mgel_tf.featurizers.base import traced
 from mgel_tf.featurizers.windows import max_over_windows, window_bounds
@@ -114,6 +115,17 @@ class Classifier:
 
     def _word_weights(self, windows: Sequence[Window]) -> list[np.ndarray]:
         """For each window, what each word adds to the log odds, [words, labels]."""
+        if not self._prepare.normaliser:
+            return self._read_weights(windows)
+        plain = [Window(text, 0) for text in self._prepare.normalised([w.text for w in windows])]
+        words = iter(self._prepare.normalised([word for w in windows for word in w.words]))
+        return [
+            carried_back(own, weights, [next(words) for _ in window.words])
+            for window, own, weights in zip(windows, plain, self._read_weights(plain), strict=True)
+        ]
+
+    def _read_weights(self, windows: Sequence[Window]) -> list[np.ndarray]:
+        """The same, of windows as the model reads them."""
         return [explanations.occlusion(self.predict, window) for window in windows]
 
     def _outputs(self, texts: tf.Tensor) -> dict[str, tf.Tensor]:

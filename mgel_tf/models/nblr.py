@@ -13,7 +13,6 @@ from scipy import sparse
 
 from mgel_tf.data.examples import Examples
 from mgel_tf.errors import InputError
-from mgel_tf.evaluation.alignment import carried_back
 from mgel_tf.evaluation.explanations import Window
 from mgel_tf.featurizers import NGrams
 from mgel_tf.featurizers.base import string_batches, traced
@@ -72,41 +71,37 @@ class Nblr(Classifier):
     def _shares(self) -> Shares:
         return Shares(self._ngrams, self._weights.numpy())
 
-    def _word_weights(self, windows: Sequence[Window]) -> list[np.ndarray]:
-        if not self._prepare.normaliser:
-            return self._shares(windows)
-        plain = [Window(text, 0) for text in self._prepare.normalised([w.text for w in windows])]
-        words = iter(self._prepare.normalised([word for w in windows for word in w.words]))
-        return [
-            carried_back(own, weights, [next(words) for _ in window.words])
-            for window, own, weights in zip(windows, plain, self._shares(plain), strict=True)
-        ]
+    def _read_weights(self, windows: Sequence[Window]) -> list[np.ndarray]:
+        return self._shares(windows)
 
     def _resources(self) -> list[Any]:
         return self._ngrams.tables()
 
 
 def naive_bayes_ratio(
-    features: sparse.csr_array, targets: np.ndarray, smoothing: float
+    features: sparse.csr_array, targets: np.ndarray, smoothing: float, counts: Any = 1
 ) -> np.ndarray:
     """The log of each feature's mean in positive rows over its mean in negative rows."""
     positive, negative = (
-        (rows.astype(np.float32) @ features + smoothing) / int(rows.sum())
-        for rows in (targets == 1, targets == 0)
+        (rows @ features + smoothing) / float(rows.sum())
+        for rows in ((targets == side).astype(np.float32) * counts for side in (1, 0))
     )
     return np.log(positive / negative)
 
 
 def solve(
-    features: sparse.csr_array, targets: np.ndarray, settings: NblrSettings
+    features: sparse.csr_array, targets: np.ndarray, settings: NblrSettings, counts: Any = 1
 ) -> tuple[np.ndarray, float]:
-    """One label's weights, with the ratio folded in, and its bias. Unknown rows weigh nothing."""
+    """One label's weights, with the ratio folded in, and its bias.
+
+    `counts` says how much each row weighs. Unknown rows weigh nothing.
+    """
     # Imported here, so that scoring does not wait for them.
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
     from threadpoolctl import threadpool_limits
 
-    ratio = naive_bayes_ratio(features, targets, settings.smoothing)
+    ratio = naive_bayes_ratio(features, targets, settings.smoothing, counts)
     ratio = np.sign(ratio) * np.abs(ratio) ** settings.ratio_power
     values = ratio[features.indices]
     values *= features.data
@@ -117,7 +112,7 @@ def solve(
         threadpool_limits(1),
         warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
     ):
-        regression.fit(scaled, targets == 1, sample_weight=~np.isnan(targets))
+        regression.fit(scaled, targets == 1, sample_weight=~np.isnan(targets) * counts)
     if regression.n_iter_[0] >= settings.max_iterations:
         log.warning("the solver stopped at 'nblr.max_iterations'; a higher one may fit better")
     return regression.coef_[0] * ratio, regression.intercept_[0]

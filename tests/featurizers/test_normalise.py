@@ -89,6 +89,7 @@ def test_quoted_replies_go_and_an_open_quote_stays():
         "> a\n&gt; b\nyes > no",
         "<blockquote>a\nb</blockquote>yes[quote=al]a[/quote]",
         "[quote]a",
+        ">:( a\n>_< b\n>\n>c",
     )
     left = [text.decode().strip() for text in without_quotes(tf.constant(texts)).numpy()]
-    assert left == ["yes > no", "yes", "[quote]a"]
+    assert left == ["yes > no", "yes", "[quote]a", ">:( a\n>_< b"]
