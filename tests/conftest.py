@@ -9,9 +9,11 @@ from hypothesis import settings
 import mgel_tf
 from mgel_tf.cli.main import main
 from mgel_tf.data.table import ReadOptions
+from mgel_tf.models import built_in
 from tests import toy
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ["HF_HUB_OFFLINE"] = "1"
 # Each core has a process of its own, and more threads would only wait for one another.
 for pool in ("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS", "OMP_NUM_THREADS"):
     os.environ.setdefault(pool, "1")
@@ -90,6 +92,20 @@ def stock_bert(tmp_path_factory):
         keras_hub.models.BertBackbone(len(vocabulary), 1, 2, 32, 32).save_to_preset(folder)
     keras_hub.tokenizers.BertTokenizer(vocabulary, lowercase=True).save_to_preset(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def fast():
+    return mgel_tf.load("fast")
+
+
+@pytest.fixture(scope="session")
+def accurate():
+    try:
+        built_in.base_folder()
+    except mgel_tf.InputError:
+        pytest.skip("needs the base that `predict --model=accurate` downloads from the hub")
+    return mgel_tf.load("accurate")
 
 
 @pytest.fixture(scope="session")

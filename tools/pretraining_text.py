@@ -13,7 +13,7 @@ from mgel_tf.data.sources import open_source
 from mgel_tf.data.table import ReadOptions
 from mgel_tf.errors import InputError
 from mgel_tf.text import identity
-from tools.reserved import reserved_identities
+from tools.built_in.reserved import reserved_identities
 
 
 def write_shards(names: Sequence[str], options: ReadOptions, output: Path) -> None:

@@ -6,7 +6,6 @@ import httpx
 import pytest
 import uvicorn
 
-import mgel_tf
 from mgel_tf.serving.app import App
 from mgel_tf.serving.feedback import Feedback
 from mgel_tf.serving.service import Service
@@ -28,11 +27,6 @@ def serving(app, **options):
         finally:
             server.should_exit = True
             thread.join()
-
-
-@pytest.fixture(scope="session")
-def fast():
-    return mgel_tf.load("fast")
 
 
 @pytest.fixture(scope="session")

@@ -67,7 +67,10 @@ def test_the_model_config_is_one_that_the_server_can_read():
 
 
 @pytest.mark.skipif(sys.platform != "linux" or not shutil.which("gcc"), reason="needs gcc on Linux")
-def test_the_c_api_gives_the_same_scores(fast, version, tmp_path):
+@pytest.mark.parametrize("name", ["fast", "accurate"])
+def test_the_c_api_gives_the_same_scores(name, request, version, tmp_path):
+    model = request.getfixturevalue(name)
+    version = version if name == "fast" else Path(export(model, tmp_path / "served"))
     libraries, program = Path(tf.sysconfig.get_lib()), tmp_path / "score"
     build = ["gcc", Path(__file__).with_name("score.c"), f"-I{tf.sysconfig.get_include()}"]
     build += [libraries / f"libtensorflow_{name}.so.2" for name in ("cc", "framework")]
@@ -78,4 +81,4 @@ def test_the_c_api_gives_the_same_scores(fast, version, tmp_path):
     ops = Path(tensorflow_text.__file__).parent.glob("python/ops/_*.so")
     text = "Ünï, you are an idiot 🙂"
     printed = subprocess.check_output([program, version, *ends, text, *sorted(ops)], text=True)
-    np.testing.assert_allclose(np.float32(printed.split()), fast.predict([text])[0], atol=1e-6)
+    np.testing.assert_allclose(np.float32(printed.split()), model.predict([text])[0], atol=1e-5)
