@@ -18,12 +18,13 @@ from tests import toy
 SMALL = {"nblr": {}} | {name: toy.small(name) for name in toy.NETWORKS}
 SMALL |= {name: toy.small_bert() for name in ("bert", "enhanced_bert_byte")}
 # A BERT knows only the positions that it was trained on, and the toy texts are short.
-SMALL["enhanced_bert_byte"] |= {"windows.size": 64, "windows.overlap": 16, "windows.tail": 48}
+SHORT = {"windows.size": 40, "windows.overlap": 12, "windows.tail": 32}
+SMALL["enhanced_bert_byte"] |= SHORT
 SMALL["task_ensemble"] = {"threshold": "half", "joint.epochs": 3}
 SMALL["mgel_tiny"] = {
-    key: value
+    f"members.{member}.{key}": value
     for member in ("byte", "character", "subword")
-    for key, value in toy.small_bert(f"members.{member}.", steps=0).items()
+    for key, value in (toy.small_bert(steps=0) | SHORT).items()
 } | {"ensemble.search": False}
 PROBES = [*toy.corpus(12, seed=2)[0], *toy.AWKWARD]
 SERVE = """
