@@ -5,14 +5,21 @@ import numpy as np
 from mgel_tf.evaluation.metrics import Ranking
 
 
-def best_for_macro_f1(targets: np.ndarray, scores: np.ndarray) -> float | None:
+def best_for_macro_f1(targets: np.ndarray, scores: np.ndarray, slack: float = 0) -> float | None:
+    """The middle of the cuts that are within `slack` standard errors of the best.
+
+    Macro F1 is flat near its top, so which cut is the very best is mostly chance.
+    """
     ranking = _known(targets, scores)
     alarms, hits = ranking.flags()
     if not (alarms[-1] and hits[-1]) or len(ranking.levels) < 2:
         return None
     passes, errors = alarms[-1] - alarms, alarms + hits[-1] - hits
-    merits = hits / (2 * hits + errors) + passes / (2 * passes + errors)
-    return _below(ranking, int(np.argmax(merits[1:-1])))
+    merits = (hits / (2 * hits + errors) + passes / (2 * passes + errors))[1:-1]
+    best = merits.max()
+    error = np.sqrt(best * (1 - best) / (alarms[-1] + hits[-1]))
+    near = np.flatnonzero(merits >= best - slack * error)
+    return _below(ranking, int(near[(len(near) - 1) // 2]))
 
 
 def for_precision(targets: np.ndarray, scores: np.ndarray, least: float) -> float | None:

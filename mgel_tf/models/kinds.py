@@ -126,7 +126,8 @@ def with_threshold(record: storage.Record, validation: Examples | None) -> stora
     if record.config.threshold == "half" or not validation:
         return record
     scores = build(record).predict(validation.texts)
-    chosen = map(best_for_macro_f1, validation.with_labels(record.labels).targets.T, scores.T)
+    targets = validation.with_labels(record.labels).targets
+    chosen = (best_for_macro_f1(*pair, slack=1) for pair in zip(targets.T, scores.T, strict=True))
     pairs = zip(chosen, record.thresholds, strict=True)
     thresholds = tuple(new or old for new, old in pairs)
     for label, threshold in zip(record.labels, thresholds, strict=True):

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import f1_score
 
 import mgel_tf
+from mgel_tf.evaluation.metrics import Ranking
 from mgel_tf.evaluation.thresholds import best_for_macro_f1, for_false_alarms, for_precision
 from tests import toy
 
@@ -39,6 +40,24 @@ def test_no_other_cut_finds_more_within_the_limit(rows, limit):
         if most:
             flags = scores >= np.float32(threshold)
             assert allowed(flags) and abusive[flags].sum() == most
+
+
+def test_the_middle_of_the_near_best_cuts_does_better_on_new_rows():
+    draw = np.random.RandomState(0)
+    scores = draw.beta(1, 3, 20_000).astype(np.float32)
+    targets = (draw.rand(len(scores)) < scores).astype(np.float32)
+
+    def merit(slack):
+        few = zip(targets.reshape(100, -1), scores.reshape(100, -1), strict=True)
+        cuts = [best_for_macro_f1(*rows, slack) for rows in few]
+        return np.mean([Ranking(targets, scores).metrics(cut)["macro_f1"] for cut in cuts])
+
+    assert merit(1) > merit(0) + 0.002
+
+
+def test_rows_that_one_cut_separates_get_that_cut_whatever_the_slack():
+    scores = np.arange(10, dtype=np.float32) / 10
+    assert best_for_macro_f1((scores > 0.75) * 1.0, scores, slack=1) == pytest.approx(0.75)
 
 
 def test_a_chosen_threshold_is_stored(tmp_path):
