@@ -2,6 +2,7 @@
 
 import functools
 import os
+import platform
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,10 @@ if TYPE_CHECKING:
     from mgel_tf.models.classifier import Classifier
 
 __all__ = ["InputError", "load", "predict", "save", "train"]
+
+# TensorFlow leaves oneDNN off on processors from before 2019, where it doubles an encoder's speed.
+if platform.machine() == "x86_64":
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 _Path = str | os.PathLike[str]
 _Labels = Iterable[Any] | Mapping[str, Iterable[Any]]

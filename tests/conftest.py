@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 from pathlib import Path
@@ -12,6 +13,7 @@ from mgel_tf.data.table import ReadOptions
 from mgel_tf.models import built_in
 from tests import toy
 
+gc.set_threshold(100_000)  # as the command does
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ["HF_HUB_OFFLINE"] = "1"
 # Each core has a process of its own, and more threads would only wait for one another.

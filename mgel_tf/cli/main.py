@@ -1,6 +1,8 @@
 """`mgel-tf`: finds the command, parses its flags, and turns a mistake into one line."""
 
+import atexit
 import difflib
+import gc
 import importlib
 import logging
 import os
@@ -102,6 +104,9 @@ class _OneLine(logging.Formatter):
 
 
 def _prepare_process() -> None:
+    # TensorFlow makes a million lasting objects, and searching them for garbage takes seconds.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ["KERAS_BACKEND"] = "tensorflow"
     logging.getLogger("absl").setLevel(logging.ERROR)

@@ -9,6 +9,7 @@ _COMMON_SCRIPT = 0  # ICU's script for what belongs to no alphabet: punctuation,
 _ASCII_LETTER = np.array([chr(code).isalnum() for code in range(128)] + [False])
 # Sorting a run of combining marks takes quadratic time, and no language stacks this many.
 _ENDLESS_MARKS = r"[\pM\pC\x{FF9E}\x{FF9F}\x{115F}\x{1160}\x{3164}\x{FFA0}]{32,}"
+_BLANKS = r"[\x00-\x20]{2,}|[\x00-\x1F]"  # not a lone space, since each match costs
 
 
 def fold(texts: tf.Tensor) -> tf.Tensor:
@@ -22,12 +23,14 @@ def decode(texts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     A run of white space or control characters becomes one space, and each text begins and ends
     with one. Invalid UTF-8 becomes U+FFFD. Shapes: int32 and int64 [characters].
     """
-    decoded = tf.raw_ops.UnicodeDecode(input=" " + fold(texts) + " ", input_encoding="UTF-8")
-    codes = tf.maximum(decoded.char_values, SPACE)
-    rows = tf.ragged.row_splits_to_segment_ids(decoded.row_splits)
-    repeated = (codes == SPACE) & (before(codes, 0) == SPACE) & (before(rows, -1) == rows)
-    kept = tf.where(~repeated)[:, 0]
-    return tf.gather(codes, kept), tf.gather(rows, kept)
+    spaced = tf.strings.regex_replace(" " + fold(texts) + " ", _BLANKS, " ")
+    splits, codes = tf.raw_ops.UnicodeDecode(input=spaced, input_encoding="UTF-8")
+    # Each text counts on from its own number in the high bits, which is faster than `tf.repeat`.
+    firsts = tf.range(tf.size(texts, tf.int64)) * (1 << 32)
+    _, counted = tf.raw_ops.RaggedRange(
+        starts=firsts, limits=firsts + splits[1:] - splits[:-1], deltas=tf.ones([], tf.int64)
+    )
+    return codes, tf.bitwise.right_shift(counted, 32)
 
 
 def word_bounds(codes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

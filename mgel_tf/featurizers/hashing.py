@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
 import tensorflow as tf
 
 KEY_BITS = 40  # an unseen n-gram meets one of a million known ones once in a million times
@@ -12,6 +13,7 @@ _BASE = 0x2545F4914F6CDD1D
 _LETTER_BASE = 0x369DEA0F31A53F85
 _LETTER_INVERSE = (pow(_LETTER_BASE, -1, 1 << 64) + (1 << 63)) % (1 << 64) - (1 << 63)
 _MIX = 0x5851F42D4C957F2D
+_RUN = 256
 
 
 class Counts(NamedTuple):
@@ -24,9 +26,7 @@ class Counts(NamedTuple):
 
 def word_hashes(codes: tf.Tensor, starts: tf.Tensor, ends: tf.Tensor) -> tf.Tensor:
     """Each word's polynomial hash, modulo 2^64, from one running sum. int64 [words]"""
-    shape = tf.shape(codes)
-    powers = tf.math.cumprod(tf.fill(shape, tf.constant(_LETTER_BASE, tf.int64)))
-    inverses = tf.math.cumprod(tf.fill(shape, tf.constant(_LETTER_INVERSE, tf.int64)))
+    powers, inverses = (_powers(base, tf.size(codes)) for base in (_LETTER_BASE, _LETTER_INVERSE))
     running = tf.cumsum(codes * powers, exclusive=True)
     sums = tf.gather(running, ends) - tf.gather(running, starts)
     # One more factor, so that the word "a" is not the character "a".
@@ -58,6 +58,13 @@ def ngram_keys(
         if n >= sizes[0]:
             keys = _low_bits(tf.bitwise.right_shift(hashes * _MIX, 64 - KEY_BITS))
             yield n, tf.where(rows[: tf.size(keys)] == rows[n - 1 :], keys, NO_KEY)
+
+
+def _powers(base: int, count: tf.Tensor) -> tf.Tensor:
+    """base, base^2 and so on, modulo 2^64. A product of two short runs is faster than one long."""
+    low = np.cumprod(np.full(_RUN, base, np.int64))
+    high = tf.math.cumprod(tf.fill([count // _RUN + 1, 1], low[-1]), exclusive=True)
+    return tf.reshape(high * low, [-1])[:count]
 
 
 def _low_bits(values: tf.Tensor) -> tf.Tensor:

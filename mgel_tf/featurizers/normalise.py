@@ -57,6 +57,8 @@ class Normalise(Featurizer):
         self._parter = tf_text.SentencepieceTokenizer(state["parting"].tobytes(), tf.string)
 
     def _plain(self, texts: tf.Tensor) -> tf.Tensor:
-        valid = replaced(tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8"), _CONTROLS)
+        others = tf.where(~tf.strings.regex_full_match(texts, r"[\x00-\x7F]*"))
+        checked = tf.strings.unicode_transcode(tf.gather_nd(texts, others), "UTF-8", "UTF-8")
+        valid = replaced(tf.tensor_scatter_nd_update(texts, others, checked), _CONTROLS)
         bare = markup.without_markup(valid, self._pairs["entities"])
         return letters.plain_letters(bare, self._pairs)

@@ -40,7 +40,11 @@ class Block(keras_hub.layers.TransformerEncoder):
     def call(self, x: Any, rows: Rows, training: bool = False) -> Any:
         attended = self._self_attention_dropout(self._attend(x, rows, training), training=training)
         x = self._self_attention_layer_norm(x + attended)
-        fed = self._feedforward_output_dense(self._feedforward_intermediate_dense(x))
+        dense = self._feedforward_intermediate_dense
+        inner = ops.add(ops.matmul(x, dense.kernel), dense.bias)
+        # The same function. oneDNN fuses Keras's form into the product, unless a gradient is kept.
+        active = dense.activation(inner) if training else ops.gelu(inner, approximate=True)
+        fed = self._feedforward_output_dense(active)
         return self._feedforward_layer_norm(x + self._feedforward_dropout(fed, training=training))
 
     def _attend(self, x: Any, rows: Rows, training: bool) -> Any:
@@ -49,7 +53,7 @@ class Block(keras_hub.layers.TransformerEncoder):
 
         def project(dense: Any, x: Any) -> Any:
             kernel = ops.reshape(dense.kernel, [width, width])
-            return ops.matmul(x, kernel) + ops.reshape(dense.bias, [width])
+            return ops.add(ops.matmul(x, kernel), ops.reshape(dense.bias, [width]))
 
         def heads(x: Any) -> Any:
             parted = ops.reshape(rows.unpack(x), [batch, steps, self.num_heads, size])

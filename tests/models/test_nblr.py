@@ -7,7 +7,7 @@ import mgel_tf
 from mgel_tf.data.sources import read_examples
 from mgel_tf.models.nblr import naive_bayes_ratio
 from tests import toy
-from tools.peer import PeerNblr
+from tools.benchmark.peer_nblr import PeerNblr
 
 
 def aucs(train_texts, train_targets, texts, targets):

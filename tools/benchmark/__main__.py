@@ -1,0 +1,54 @@
+"""Speed and memory, each as a ratio within one run.
+
+usage: tools/python -m tools.benchmark MEASURE [--work=DIR] [--model=NAME|DIR] [--rows=N]
+
+peers     throughput, latency, cold start, memory and quality, beside other tools. It needs --work,
+          where it installs them, and leaves figures.json and peers.png
+start     the first score of a cold `mgel-tf predict`, beside `import tensorflow`
+pipeline  pretraining's input pipeline alone, beside its training step
+length    a text of nearly 1 MiB, beside a tenth of it
+predict   `mgel-tf predict` on N rows, beside a tenth of them
+train     `mgel-tf train` on N rows, beside a tenth of them
+"""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+
+from mgel_tf.errors import InputError
+from tools.benchmark import peers, scaling
+
+
+def pipeline() -> None:
+    from tools.benchmark import pretraining  # a child's peak memory would count its TensorFlow
+
+    pretraining.compare()
+
+
+MEASURES: dict[str, Callable[[argparse.Namespace], None]] = {
+    "peers": lambda given: peers.compare(given.work),
+    "start": lambda given: scaling.start(given.model),
+    "pipeline": lambda _: pipeline(),
+    "length": lambda given: scaling.length(given.model),
+    "predict": lambda given: scaling.rows("predict", given.rows, f"--model={given.model}"),
+    "train": lambda given: scaling.rows("train", given.rows),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("measure", choices=MEASURES)
+    parser.add_argument("--work", type=lambda path: Path(path).resolve())
+    parser.add_argument("--model", default="fast")
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    given = parser.parse_args()
+    if given.measure == "peers" and not given.work:
+        parser.error("peers needs --work")
+    try:
+        MEASURES[given.measure](given)
+    except InputError as error:
+        parser.exit(2, f"error: {error}\n")
+
+
+if __name__ == "__main__":
+    main()
