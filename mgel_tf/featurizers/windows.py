@@ -7,7 +7,7 @@ import tensorflow as tf
 from mgel_tf.schemas.common import Windows
 
 _REACH = 24  # how many bytes a cut may move forward to fall between two words
-_CHUNK = 64
+_CHUNK = 32
 
 Scorer = Callable[[tf.Tensor], tf.Tensor]  # strings [windows] to float32 [windows, labels]
 

@@ -25,6 +25,7 @@ from mgel_tf.training.run import Run
 from mgel_tf.training.strategy import make_strategy
 
 Config = CnnConfig | BilstmConfig
+_ROUNDING = 16  # a CPU compiles its convolution anew for each number of steps
 
 
 class Neural(Classifier):
@@ -109,4 +110,9 @@ def _training_ids(tokenizer: Tokenizer, most: int, static: bool, texts: tf.Tenso
 
 
 def _logits(tokenizer: Tokenizer, network: TokenNetwork, windows: tf.Tensor) -> tf.Tensor:
-    return in_chunks(windows, lambda chunk: network(tokenizer.token_ids(chunk)), network.head.units)
+    def score(chunk: tf.Tensor) -> tf.Tensor:
+        ids = tokenizer.token_ids(chunk)
+        more = -tf.shape(ids)[1] % _ROUNDING if isinstance(network, CNN) else 0
+        return network(tf.pad(ids, [[0, 0], [0, more]] + [[0, 0]] * (ids.shape.rank - 2)))
+
+    return in_chunks(windows, score, network.head.units)

@@ -79,7 +79,7 @@ class EnhancedBert(keras.Model):
     def call(self, inputs: Mapping[str, Any], training: bool = False) -> dict[str, Any]:
         from mgel_tf.networks.blocks import Rows
 
-        rows = Rows(ops.not_equal(inputs["token_ids"], 0))
+        rows = Rows(ops.not_equal(inputs["token_ids"], 0), self.heads)
         x = self.tokens(inputs["token_ids"])
         x += self.positions(x)
         if self.words is not None:
