@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -67,7 +67,7 @@ class RawText:
         if shards > 1:
             part = ", ".join(self.shards[shard::shards][:3]) if by_file else f"1 row in {shards}"
             log.info("Worker %d of %d reads %s", shard + 1, shards, part)
-        texts = texts.filter(lambda text: tf.strings.length(tf.strings.strip(text)) > 0)
+        texts = _in_bulk(texts, lambda own: own[tf.strings.length(tf.strings.strip(own)) > 0])
         return texts.shuffle(max(_SHUFFLED, len(self.texts)), seed).repeat(None if repeat else 1)
 
     def sample(self, count: int, seed: int) -> list[bytes]:
@@ -91,10 +91,13 @@ class RawText:
         schema = {self.feature: tf.io.FixedLenFeature([], tf.string)}
         return tf.cond(
             tf.strings.regex_full_match(name, r"(?i).*\.tfrecords?[^/]*"),
-            lambda: tf.data.TFRecordDataset(name, packing).map(
-                lambda record: tf.io.parse_single_example(record, schema)[self.feature]
+            lambda: _in_bulk(
+                tf.data.TFRecordDataset(name, packing),
+                lambda records: tf.io.parse_example(records, schema)[self.feature],
             ),
-            lambda: tf.data.TextLineDataset(name, packing).map(lambda line: _checked(line, name)),
+            lambda: _in_bulk(
+                tf.data.TextLineDataset(name, packing), lambda lines: _checked(lines, name)
+            ),
         )
 
 
@@ -103,10 +106,15 @@ def unreadable(error: tf.errors.OpError) -> InputError:
     return InputError(f"cannot read a shard: {' '.join(cause.split())[-300:]}")
 
 
-def _checked(line: tf.Tensor, name: tf.Tensor) -> tf.Tensor:
-    valid = tf.strings.unicode_transcode(line, "UTF-8", "UTF-8") == line
+def _in_bulk(texts: tf.data.Dataset, work: Callable[[tf.Tensor], tf.Tensor]) -> tf.data.Dataset:
+    """A call for each text would cost more than its work."""
+    return texts.batch(64).map(work).unbatch()
+
+
+def _checked(lines: tf.Tensor, name: tf.Tensor) -> tf.Tensor:
+    valid = tf.reduce_all(tf.strings.unicode_transcode(lines, "UTF-8", "UTF-8") == lines)
     with tf.control_dependencies([tf.Assert(valid, [name, "is not UTF-8; save it as UTF-8"])]):
-        return tf.strings.regex_replace(line, r"^\x{FEFF}", "")
+        return tf.strings.regex_replace(lines, r"^\x{FEFF}", "")
 
 
 def _matches(source: str) -> list[str]:

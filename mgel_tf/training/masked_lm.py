@@ -30,14 +30,16 @@ class MaskedBatches:
         held = list(set(held_out)) or [b""]
         pairs = tf.lookup.KeyValueTensorInitializer(held, [1] * len(held))
         is_held = tf.lookup.StaticHashTable(pairs, 0)
-        texts = corpus.stream(self.config.seed, feed.shard, feed.shards)
-        windows = self._windows(texts.filter(lambda text: is_held.lookup(text) == 0))
+        texts = corpus.stream(self.config.seed, feed.shard, feed.shards).batch(64)
+        windows = texts.map(lambda own: self._bucketed(own[is_held.lookup(own) == 0])).unbatch()
         batches = windows.group_by_window(
-            self._bucket, lambda _, group: group.batch(feed.size, drop_remainder=True), feed.size
+            lambda _, bucket: bucket,
+            lambda _, group: group.batch(feed.size, drop_remainder=True),
+            feed.size,
         )
         numbered = batches.enumerate().skip(feed.used)
         return numbered.map(
-            lambda number, batch: self._masked(batch, number * feed.shards + feed.shard),
+            lambda number, batch: self._masked(batch[0], number * feed.shards + feed.shard),
             tf.data.AUTOTUNE,
         ).prefetch(4)
 
@@ -45,17 +47,17 @@ class MaskedBatches:
     def validation(self, texts: Sequence[bytes]) -> list[Inputs]:
         """Masked once, so that rounds compare."""
         ordered = tf.data.Dataset.from_tensor_slices(sorted(texts, key=len))
-        batches = self._windows(ordered).batch(_VALIDATION_BATCH).enumerate()
+        batches = ordered.batch(64).map(self._windows).rebatch(_VALIDATION_BATCH).enumerate()
         return list(batches.map(lambda number, batch: self._masked(batch, -1 - number)))
 
-    def _windows(self, texts: tf.data.Dataset) -> tf.data.Dataset:
+    def _windows(self, texts: tf.Tensor) -> tf.Tensor:
         """Long texts are cut, so that all of each is learned from."""
-        size = self.config.windows.size
-        return texts.batch(64).map(lambda batch: cut_windows(batch, size, 0, 0)[0]).unbatch()
+        return cut_windows(texts, self.config.windows.size, 0, 0)[0]
 
-    def _bucket(self, window: tf.Tensor) -> tf.Tensor:
-        count = 0 if self.static else _BUCKETS
-        return tf.cast(tf.strings.length(window) * count // self.config.windows.size, tf.int64)
+    def _bucketed(self, texts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        windows, count = self._windows(texts), 0 if self.static else _BUCKETS
+        buckets = tf.strings.length(windows) * count // self.config.windows.size
+        return windows, tf.cast(buckets, tf.int64)
 
     def _masked(self, batch: tf.Tensor, number: tf.Tensor) -> Inputs:
         settings, seed = self.config.pretraining, tf.stack([self.config.seed, number])

@@ -12,6 +12,7 @@ train     `mgel-tf train` on N rows, beside a tenth of them
 """
 
 import argparse
+import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -44,6 +45,7 @@ def main() -> None:
     given = parser.parse_args()
     if given.measure == "peers" and not given.work:
         parser.error("peers needs --work")
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     try:
         MEASURES[given.measure](given)
     except InputError as error:

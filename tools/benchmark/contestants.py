@@ -63,8 +63,9 @@ def _profanity(_: Path) -> Scorer:
 def _bert(by_length: bool, _: Path) -> Scorer:
     """Detoxify's architecture, untuned. It pads a batch as it comes; sorting pads less."""
     import torch
-    from transformers import AutoModelForSequenceClassification, AutoTokenizer
+    from transformers import AutoModelForSequenceClassification, AutoTokenizer, logging
 
+    logging.set_verbosity_error()
     name = "google-bert/bert-base-uncased"
     tokenizer = AutoTokenizer.from_pretrained(name)
     model = AutoModelForSequenceClassification.from_pretrained(name, num_labels=6).eval()

@@ -28,7 +28,7 @@ _RANKED = {"tweets": "olid:validation", "comments": "jigsaw_toxic_part:validatio
 _RATES = {"natural": NATURAL_RATE, "half toxic": 0.5}
 _TURNS, _TEXTS = 2, 960  # of each mix in a turn
 _ENCODER_TEXTS = 48  # the rest would take BERT-base an hour
-_LEAST_SECONDS = 0.5  # a shorter turn is repeated
+_LEAST_SECONDS = 1.0  # a shorter turn is repeated
 _SINGLES, _MOST_RANKED = 100, 3000
 
 
@@ -52,7 +52,7 @@ class Tool:
         times: list[float] = []
         while sum(times) < _LEAST_SECONDS:
             times.append(self._ask(texts)["seconds"])
-        self._paces[mix].append(float(np.mean(times)) / len(texts))
+        self._paces[mix].append(float(np.median(times)) / len(texts))
 
     def time_singly(self, texts: list[str]) -> None:
         self._singles += [1000 * self._ask([text])["seconds"] for text in texts]

@@ -20,7 +20,7 @@ from mgel_tf.training.steps import Stepper
 
 _STEPPED = ("enhanced_bert_subword", "enhanced_bert_byte", "enhanced_bert_mini")
 _FOR_TPUS = "enhanced_bert_base"  # its shapes are static, and its step is too slow to time here
-_EXAMPLES, _STEPPED_EXAMPLES = 30_000, 400
+_EXAMPLES, _STEPPED_EXAMPLES = 15_000, 400
 
 
 def compare() -> None:
@@ -36,7 +36,7 @@ def compare() -> None:
 def _figures(name: str, corpus: RawText) -> list[str]:
     config = load_config(name)
     assert isinstance(config, BertConfig)
-    encoder = Encoder(starting_arrays(config.encoder, corpus.sample(10_000, 0)))
+    encoder = Encoder(starting_arrays(config.encoder, corpus.sample(3000, 0)))
     batches = MaskedBatches(config, encoder.inputs, encoder.max_length, name == _FOR_TPUS)
     size = config.pretraining.batch_size
     stream = batches.training(corpus, [], Feed(size))
