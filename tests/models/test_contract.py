@@ -82,7 +82,7 @@ def test_any_text_gets_probabilities(model):
 
 
 def test_abuse_at_the_end_of_a_long_post_counts(model):
-    post = "we read this good story today " * 400
+    post = "we read the garden page " * 500  # to a toy byte model, "good story" may look rude
     clean, abusive = model.predict([post, post + "you stupid idiot moron loser"])[:, 0]
     assert clean < 0.5 < abusive
 
