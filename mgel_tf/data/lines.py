@@ -86,7 +86,9 @@ def _json_row(name: str, place: str, line: str) -> Row:
         if isinstance(value := json.loads(line), dict):
             return Row(place, value)
         cause = "not a JSON object"
+    except json.JSONDecodeError as error:
+        cause = f"not JSON by itself ({error.msg.removesuffix(' at')} at column {error.pos + 1})"
     except (ValueError, RecursionError) as error:
-        cause = f"not JSON by itself ({getattr(error, 'msg', error)})"
+        cause = f"not JSON by itself ({error})"
     mend = "JSON lines has one whole object on each line"
     return Row.unread(place, line, f"{name}, {place}: {cause}; {mend}")

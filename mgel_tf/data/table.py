@@ -43,7 +43,8 @@ class BadLine(str):
 
     @classmethod
     def of(cls, text: str, fault: str) -> "BadLine":
-        line = cls(text)
+        """A stray byte is spelled out, since JSON cannot hold it."""
+        line = cls(text.encode(errors="surrogateescape").decode(errors="backslashreplace"))
         line.fault = fault
         return line
 

@@ -37,3 +37,17 @@ def test_a_line_past_the_limit_is_one_fault(tmp_path, monkeypatch):
         True,
         False,
     ]
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_a_stray_byte_is_spelled_out(name, tmp_path):
+    header, good, bad = FORMS[name]
+    stray = next(line for line in bad if b"\xe9" in line)
+    (tmp_path / name).write_bytes(header + b"\n".join([good, stray, good]))
+    _, row, _ = open_file(str(tmp_path / name), ReadOptions(keep_bad_rows=True)).rows
+    assert "caf\\xe9" in "".join(row.cells.values())
+
+
+def test_bad_json_is_placed_in_its_line(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"text": "fine"}\n{"text": "a\tb"}\n')
+    assert "(Invalid control character at column 12)" in faults(tmp_path / "a.jsonl")[1]
