@@ -1,4 +1,4 @@
-"""Scoring on Apache Beam. It needs the extra: pip install 'mgel-tf[beam]'"""
+"""Scoring on Apache Beam. It needs the extra: pip install '.[beam]'"""
 
 from mgel_tf.beam.handler import MgelModelHandler
 

@@ -29,7 +29,7 @@ def run(values: flags.FlagValues, beam_flags: Sequence[str]) -> None:
     if beam_flags and not beam_flags[0].startswith("--"):
         raise InputError(f"{quoted(beam_flags[0])} is no flag; put a pattern of files in quotes")
     if not importlib.util.find_spec("apache_beam"):
-        raise InputError("bulk needs Apache Beam; pip install 'mgel-tf[beam]'")
+        raise InputError("bulk needs Apache Beam; in the checkout, pip install '.[beam]'")
     from apache_beam.options.pipeline_options import PipelineOptions
 
     from mgel_tf.beam import MgelModelHandler, pipeline
