@@ -28,9 +28,9 @@ def load(model: _Path = "fast", *, skip_quotes: bool = False) -> "Classifier":
 
     With `skip_quotes`, it leaves quoted replies out of what it scores.
     """
-    from mgel_tf.models import kinds
+    from mgel_tf.models import loading
 
-    return kinds.load(model, skip_quotes)
+    return loading.load(model, skip_quotes)
 
 
 def train(
@@ -48,19 +48,19 @@ def train(
         labels: a 0/1 sequence (one label, "toxicity"), or {name: sequence}. None is unknown.
         overrides: config values by dotted key, such as {"nblr.c": 4}.
     """
-    from mgel_tf.config import load_config
     from mgel_tf.data.examples import Examples
-    from mgel_tf.models import kinds
+    from mgel_tf.models import learning
+    from mgel_tf.models.registry import load_config
 
-    return kinds.fit(load_config(config, overrides), Examples.of(texts, labels))
+    return learning.fit(load_config(config, overrides), Examples.of(texts, labels))
 
 
 def predict(texts: Iterable[str | bytes], model: "_Path | Classifier" = "fast") -> "np.ndarray":
     """Probabilities, float32 [texts, labels]. A built-in model is loaded once and kept."""
-    from mgel_tf.models import kinds
+    from mgel_tf.models import loading
 
     if isinstance(model, str | os.PathLike):
-        model = _preset(model) if model in kinds.PRESETS else load(model)
+        model = _preset(model) if model in loading.PRESETS else load(model)
     return model.predict(texts)
 
 

@@ -52,7 +52,7 @@ def decode_all(texts: Iterable[Text]) -> list[str]:
     ]
 
 
-def identity(text: Text) -> int:
+def fingerprint(text: Text) -> int:
     """A 64-bit hash, equal for texts with the same case-folded letters and digits.
 
     A text with neither (only emoji, say) is the same only as itself.

@@ -9,8 +9,8 @@ from hypothesis import settings
 
 import mgel_tf
 from mgel_tf.cli.main import main
-from mgel_tf.data.table import ReadOptions
-from mgel_tf.models import built_in
+from mgel_tf.data.readers.table import ReadOptions
+from mgel_tf.presets import packing
 from tests import toy
 
 gc.set_threshold(100_000)  # as the command does
@@ -83,7 +83,7 @@ def stock_bert(tmp_path_factory):
     """The folder of a made-up stock BERT."""
     import keras_hub
 
-    from mgel_tf.models.fitting import seeded
+    from mgel_tf.training.fitting import seeded
 
     letters = "abcdefghijklmnopqrstuvwxyz"
     words = [w for w in (*toy.PLAIN, *toy.INSULTS, *toy.THREATS) if len(w) > 1 and w.isascii()]
@@ -104,7 +104,7 @@ def fast():
 @pytest.fixture(scope="session")
 def accurate():
     try:
-        built_in.base_folder()
+        packing.base_folder()
     except mgel_tf.InputError:
         pytest.skip("needs the base that `predict --model=accurate` downloads from the hub")
     return mgel_tf.load("accurate")

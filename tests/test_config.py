@@ -3,8 +3,9 @@ import dataclasses
 import pytest
 
 from mgel_tf import InputError
-from mgel_tf.config import config_from, load_config, packaged_configs
-from mgel_tf.settings import parse_override
+from mgel_tf.config.loading import packaged_configs
+from mgel_tf.config.settings import parse_override
+from mgel_tf.models.registry import config_from, load_config
 
 
 @pytest.mark.parametrize("name", packaged_configs())

@@ -1,6 +1,6 @@
-from mgel_tf.config import load_config
 from mgel_tf.data.sources import open_source
-from mgel_tf.text import identity
+from mgel_tf.models.registry import load_config
+from mgel_tf.text import fingerprint
 from tests import toy
 from tools import disguises, pretraining_text, tables
 
@@ -9,11 +9,11 @@ def test_pretraining_text_has_no_row_that_is_measured_on(corpora, tmp_path):
     """AbusEval and OLID share their tweets, and Twitter's parts share some texts."""
     pretraining_text.write_shards(["waseem_twitter", "olid"], corpora, tmp_path)
     lines = [line for path in tmp_path.iterdir() for line in path.read_bytes().splitlines()]
-    written = set(map(identity, lines))
+    written = set(map(fingerprint, lines))
     assert len(written) == len(lines) > 19_000
     for source in ("waseem_twitter:validation", "waseem_twitter:test", "abuseval:validation"):
         table = open_source(source, corpora)
-        assert written.isdisjoint(identity(table.text(row)) for row in table.rows)
+        assert written.isdisjoint(fingerprint(table.text(row)) for row in table.rows)
 
 
 def test_an_ensembles_rows_are_the_members_that_its_config_names():

@@ -8,12 +8,12 @@ import argparse
 import numpy as np
 from scipy.stats import spearmanr
 
+from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import open_source
-from mgel_tf.data.table import ReadOptions
 from mgel_tf.evaluation.scales import rescaled
-from mgel_tf.models import kinds
-from mgel_tf.plain import aligned, figure
-from mgel_tf.text import identity
+from mgel_tf.formatting import aligned, figure
+from mgel_tf.models import loading
+from mgel_tf.text import fingerprint
 
 COLUMNS = ("TOXICITY@6", "SEVERE_TOXICITY@2", "IDENTITY_ATTACK", "INSULT", "PROFANITY", "THREAT")
 _ACTED_ON = 0.8
@@ -22,16 +22,16 @@ _ACTED_ON = 0.8
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="fast")
-    record = kinds.read(parser.parse_args().model)
+    artifact = loading.read(parser.parse_args().model)
     rows = [row.cells for row in open_source("perspective_scores:test", ReadOptions()).rows]
-    seen = set(record.seen.tolist())
-    rows = [row for row in rows if identity(row["comment_text"]) not in seen]
-    scores = kinds.build(record).predict([row["comment_text"] for row in rows])
+    seen = set(artifact.seen.tolist())
+    rows = [row for row in rows if fingerprint(row["comment_text"]) not in seen]
+    scores = loading.build(artifact).predict([row["comment_text"] for row in rows])
     table = [[f"{len(rows):,} rows", "Spearman", "mean gap", "theirs >= 0.8", "ours", "both"]]
     for column in COLUMNS:
         label = column.partition("@")[0].lower()
-        if label in record.labels:
-            ours = rescaled(scores[:, record.labels.index(label)], record.scales.get(label))
+        if label in artifact.labels:
+            ours = rescaled(scores[:, artifact.labels.index(label)], artifact.scales.get(label))
             theirs = np.array([float(row[column]) for row in rows])
             figures = spearmanr(ours, theirs).statistic, np.abs(ours - theirs).mean()
             counts = ((s >= _ACTED_ON).sum() for s in (theirs, ours, np.minimum(ours, theirs)))

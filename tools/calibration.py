@@ -7,11 +7,11 @@ import argparse
 
 import numpy as np
 
+from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import read_examples
-from mgel_tf.data.table import ReadOptions
 from mgel_tf.errors import InputError
-from mgel_tf.models import kinds
-from mgel_tf.plain import aligned, figure
+from mgel_tf.formatting import aligned, figure
+from mgel_tf.models import loading
 
 NATURAL_RATE = 0.096  # of toxic comments in all of Jigsaw's training file
 _BINS = 15
@@ -31,7 +31,7 @@ def calibration_error(truths: np.ndarray, scores: np.ndarray, weights: np.ndarra
 
 
 def errors(name: str, split: str) -> dict[str, float]:
-    model = kinds.load(name)
+    model = loading.load(name)
     rows = read_examples(f"jigsaw_toxic_part:{split}", ReadOptions()).with_labels(model.labels)
     scores, targets = model.predict(rows.texts), rows.targets
     return {

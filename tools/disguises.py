@@ -9,13 +9,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from mgel_tf.data.augmentation import disguised
+from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import read_examples
-from mgel_tf.data.table import ReadOptions
 from mgel_tf.errors import InputError
-from mgel_tf.evaluation.disguises import disguised
 from mgel_tf.evaluation.metrics import Ranking
-from mgel_tf.models import kinds
-from mgel_tf.plain import figure
+from mgel_tf.formatting import figure
+from mgel_tf.models import loading
 
 _EMOJI = re.compile("[\U0001f300-\U0001faff]")
 CASES = (
@@ -40,13 +40,15 @@ def trials(texts: list[str], targets: np.ndarray) -> Iterator[tuple[str, list[st
 
 def report(folder: str, source: str) -> Iterator[Sequence[str]]:
     """The cells of two tables, for the model's first label."""
-    record = kinds.read(folder)
-    models = {name: kinds.build(own) for name, own in {**record.members, "whole": record}.items()}
-    examples = read_examples(source, ReadOptions(), record.labels).with_labels(record.labels)
+    artifact = loading.read(folder)
+    models = {
+        name: loading.build(own) for name, own in {**artifact.members, "whole": artifact}.items()
+    }
+    examples = read_examples(source, ReadOptions(), artifact.labels).with_labels(artifact.labels)
     examples = examples.take(examples.targets[:, 0] >= 0)
 
     def scores(texts: Sequence[str]) -> list[np.ndarray]:
-        return [m.predict(texts)[:, m.labels.index(record.labels[0])] for m in models.values()]
+        return [m.predict(texts)[:, m.labels.index(artifact.labels[0])] for m in models.values()]
 
     yield "ROC AUC", *models
     written = [text.decode(errors="replace") for text in examples.texts]

@@ -9,22 +9,22 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mgel_tf import atomic
+from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import open_source
-from mgel_tf.data.table import ReadOptions
 from mgel_tf.errors import InputError
-from mgel_tf.text import identity
-from tools.built_in.reserved import reserved_identities
+from mgel_tf.text import fingerprint
+from tools.built_in.reserved import reserved_fingerprints
 
 
 def write_shards(names: Sequence[str], options: ReadOptions, output: Path) -> None:
     """One shard for each corpus. A text that an earlier row has is left out."""
-    taken = set(reserved_identities(options, required=names[0]).tolist())
+    taken = set(reserved_fingerprints(options, required=names[0]).tolist())
     output.mkdir(parents=True, exist_ok=True)
     for name in names:
         table, before = open_source(f"{name}:train", options), len(taken)
         with atomic.replacing_text(output / f"{name}.txt") as stream:
             for text in (table.text(row) for row in table.rows):
-                if (key := identity(text)) not in taken:
+                if (key := fingerprint(text)) not in taken:
                     taken.add(key)
                     print(*text.decode(errors="replace").split(), file=stream)
         logging.info("%s: %d texts", name, len(taken) - before)

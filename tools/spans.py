@@ -9,10 +9,10 @@ import random
 
 import numpy as np
 
+from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import open_source
-from mgel_tf.data.table import ReadOptions
 from mgel_tf.errors import InputError
-from mgel_tf.models import kinds
+from mgel_tf.models import loading
 
 
 def f1(found: set[int], marked: set[int]) -> float:
@@ -26,7 +26,7 @@ def span_f1(model: str, split: str, most: int | None = None) -> float:
     rows = random.Random(0).sample(rows, min(most or len(rows), len(rows)))
     found = (
         {at for span in spans for at in range(span["start"], span["end"])}
-        for spans in kinds.load(model).explain([row["text"] for row in rows])
+        for spans in loading.load(model).explain([row["text"] for row in rows])
     )
     return float(np.mean(list(map(f1, found, (set(json.loads(row["spans"])) for row in rows)))))
 

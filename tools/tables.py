@@ -10,7 +10,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from mgel_tf.schemas.bert import ENCODER_METADATA
+from mgel_tf.models.bert.config import ENCODER_METADATA
 
 TWEETS = ("waseem_twitter", "olid", "hateval", "hatexplain", "edos")
 # Each row is the config twitter_ROW. These are pretrained first, on these corpora's training text:

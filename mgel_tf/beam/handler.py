@@ -11,8 +11,8 @@ import numpy as np
 from apache_beam.io.filesystems import FileSystems
 from apache_beam.ml.inference.base import ModelHandler, PredictionResult
 
-from mgel_tf.models import kinds
-from mgel_tf.models.storage import Record
+from mgel_tf.models import loading
+from mgel_tf.saving.artifact import Artifact
 from mgel_tf.text import Text
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class MgelModelHandler(ModelHandler):
         self._model, self._skip_quotes = model, skip_quotes
 
     def load_model(self) -> "Classifier":
-        return kinds.build(self._record())
+        return loading.build(self._record())
 
     def run_inference(
         self, batch: Sequence[Text], model: "Classifier", inference_args: Any = None
@@ -52,12 +52,12 @@ class MgelModelHandler(ModelHandler):
     def batch_elements_kwargs(self) -> dict[str, int]:
         return {"min_batch_size": 64, "max_batch_size": 1024}
 
-    def _record(self) -> Record:
+    def _record(self) -> Artifact:
         if "://" not in str(self._model):
-            return kinds.read(self._model, self._skip_quotes)
+            return loading.read(self._model, self._skip_quotes)
         with tempfile.TemporaryDirectory() as folder:
             _copy(f"{str(self._model).rstrip('/')}/", Path(folder))
-            return kinds.read(Path(folder), self._skip_quotes)
+            return loading.read(Path(folder), self._skip_quotes)
 
 
 def _copy(remote: str, folder: Path) -> None:

@@ -13,11 +13,11 @@ from apache_beam.ml.inference.base import KeyedModelHandler, PredictionResult, R
 from apache_beam.options.pipeline_options import PipelineOptions
 
 from mgel_tf.beam.handler import MgelModelHandler
-from mgel_tf.data.columns import with_added
-from mgel_tf.data.files import open_file
-from mgel_tf.data.table import ReadOptions
+from mgel_tf.data.readers.columns import with_added
+from mgel_tf.data.readers.files import open_file
+from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.errors import InputError
-from mgel_tf.plain import to_json
+from mgel_tf.formatting import to_json
 
 COUNTS = ("read", "scored", "rejected", "unreadable_files")
 _NAMESPACE, _REJECTS = "mgel_tf", "rejects"

@@ -12,13 +12,13 @@ from absl import flags
 
 from mgel_tf import atomic
 from mgel_tf.cli import options
-from mgel_tf.data.table import ReadOptions
+from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.errors import InputError
 from mgel_tf.evaluation.audit_tables import Section, section
 from mgel_tf.evaluation.audits import AUDITS, Subject
 from mgel_tf.evaluation.report import page
-from mgel_tf.models import kinds
-from mgel_tf.plain import aligned, to_json
+from mgel_tf.formatting import aligned, to_json
+from mgel_tf.models import loading
 
 log = logging.getLogger(__name__)
 
@@ -33,9 +33,9 @@ def define(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     options.require(values, arguments)
     report = options.output_file(values.report, None) if values.report else None
-    record = kinds.read(values.model)
-    model = functools.cache(lambda: kinds.build(record))  # once a corpus has been found
-    thresholds = dict(zip(record.labels, record.thresholds, strict=True))
+    artifact = loading.read(values.model)
+    model = functools.cache(lambda: loading.build(artifact))  # once a corpus has been found
+    thresholds = dict(zip(artifact.labels, artifact.thresholds, strict=True))
     subject = Subject(lambda texts: model().predict(texts), thresholds)
     audits, notes = {}, []
     for name, audit in AUDITS.items():

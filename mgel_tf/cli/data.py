@@ -12,13 +12,13 @@ from typing import Any
 from absl import flags
 
 from mgel_tf.cli import options
-from mgel_tf.data.catalogue import Corpus, corpora
-from mgel_tf.data.corpus_files import corpus_files, data_folder
+from mgel_tf.data.corpora.catalogue import Corpus, corpora
+from mgel_tf.data.corpora.corpus_files import corpus_files, data_folder
 from mgel_tf.data.describe import describe, overlaps
+from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import is_corpus, read_examples
-from mgel_tf.data.table import ReadOptions
 from mgel_tf.errors import InputError
-from mgel_tf.plain import aligned, to_json
+from mgel_tf.formatting import aligned, to_json
 
 
 def define(values: flags.FlagValues) -> None:

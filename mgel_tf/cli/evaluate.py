@@ -18,9 +18,9 @@ from mgel_tf.errors import InputError, listed, quoted
 from mgel_tf.evaluation.comparison import Comparison, compare
 from mgel_tf.evaluation.report import render
 from mgel_tf.evaluation.scored import Scored, score_examples
-from mgel_tf.models import kinds
-from mgel_tf.models.storage import Record
-from mgel_tf.plain import to_json
+from mgel_tf.formatting import to_json
+from mgel_tf.models import loading
+from mgel_tf.saving.artifact import Artifact
 
 log = logging.getLogger(__name__)
 
@@ -38,34 +38,34 @@ def define(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     options.require(values, arguments, "input")
     report = options.output_file(values.report, values.input) if values.report else None
-    record = kinds.read(values.model, values.skip_quotes)
-    other = None if values.against is None else kinds.read(values.against, values.skip_quotes)
-    reading = options.read_options(values, record.config.split_seed)
-    examples = read_examples(values.input, reading, record.labels)
-    examples, notes = _unseen(examples, record, "the model", values.unseen)
+    artifact = loading.read(values.model, values.skip_quotes)
+    other = None if values.against is None else loading.read(values.against, values.skip_quotes)
+    reading = options.read_options(values, artifact.config.split_seed)
+    examples = read_examples(values.input, reading, artifact.labels)
+    examples, notes = _unseen(examples, artifact, "the model", values.unseen)
     if other:
         examples, more = _unseen(examples, other, "the other model", values.unseen)
-        names, remarks = _other_names(record, other, examples)
+        names, remarks = _other_names(artifact, other, examples)
         notes += more + remarks
     notes += _one_class(examples)
     for note in notes:
         log.warning("%s", note)
-    results = _scored(record, record.labels, examples)
+    results = _scored(artifact, artifact.labels, examples)
     theirs = _scored(other, names, examples) if other else {}
     compared = {label: compare(results[label], scored) for label, scored in theirs.items()}
     _print(values, len(examples), results, compared, notes)
     if report:
         page = render(
-            values.model, values.input, results, notes, values.against, compared, record.scales
+            values.model, values.input, results, notes, values.against, compared, artifact.scales
         )
         with atomic.replacing_text(report) as stream:
             stream.write(page)
         log.info("Wrote %s", report)
 
 
-def _scored(record: Record, names: Sequence[str], examples: Examples) -> dict[str, Scored]:
-    thresholds = dict(zip(names, record.thresholds, strict=True))
-    return score_examples(kinds.build(record).predict, thresholds, examples)
+def _scored(artifact: Artifact, names: Sequence[str], examples: Examples) -> dict[str, Scored]:
+    thresholds = dict(zip(names, artifact.thresholds, strict=True))
+    return score_examples(loading.build(artifact).predict, thresholds, examples)
 
 
 def _print(
@@ -87,9 +87,11 @@ def _print(
     print(*tables, sep="\n\n")
 
 
-def _other_names(record: Record, other: Record, rows: Examples) -> tuple[list[str], list[str]]:
+def _other_names(
+    artifact: Artifact, other: Artifact, rows: Examples
+) -> tuple[list[str], list[str]]:
     """The other model's labels under the rows' names, and what a reader must be told."""
-    measured = [label for label in rows.labels if label in record.labels]
+    measured = [label for label in rows.labels if label in artifact.labels]
     if set(measured) & set(other.labels):
         lacking = [label for label in measured if label not in other.labels]
         return list(other.labels), [f"the other model lacks {listed(lacking)}"] * bool(lacking)
@@ -102,9 +104,11 @@ def _other_names(record: Record, other: Record, rows: Examples) -> tuple[list[st
     return [measured[0], *other.labels[1:]], [note]
 
 
-def _unseen(rows: Examples, record: Record, whose: str, only: bool) -> tuple[Examples, list[str]]:
+def _unseen(
+    rows: Examples, artifact: Artifact, whose: str, only: bool
+) -> tuple[Examples, list[str]]:
     """The rows to measure, and what a reader of the figures must be told."""
-    trained_on = np.isin(rows.identities, record.seen)
+    trained_on = np.isin(rows.fingerprints, artifact.seen)
     overlap = f"{trained_on.sum():,} of the {len(rows):,} rows are in {whose}'s training data"
     if not trained_on.any():
         return rows, []

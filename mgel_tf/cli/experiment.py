@@ -15,14 +15,14 @@ from absl import flags
 
 from mgel_tf import atomic
 from mgel_tf.cli import options
-from mgel_tf.config import config_groups
-from mgel_tf.data.catalogue import SPLITS
+from mgel_tf.config.loading import config_groups
+from mgel_tf.data.corpora.catalogue import SPLITS
 from mgel_tf.errors import InputError
 from mgel_tf.experiments.parts import Parts, corpus_parts, named_parts
 from mgel_tf.experiments.rows import Published, Row, load_rows
 from mgel_tf.experiments.runner import Result, run_once
 from mgel_tf.experiments.summary import Line, markdown, summarize
-from mgel_tf.plain import to_json
+from mgel_tf.formatting import to_json
 from mgel_tf.training.run import Run
 
 log = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from absl import flags
 from mgel_tf import atomic
 from mgel_tf.cli import options
 from mgel_tf.errors import InputError
-from mgel_tf.models import kinds
+from mgel_tf.models import loading
 
 
 def define(values: flags.FlagValues) -> None:
@@ -26,7 +26,7 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
         atomic.require_writable(Path(values.output) / "1")
     if (Path(values.output) / "saved_model.pb").exists():
         raise InputError(f"{values.output} is one version; name the folder above it")
-    model = kinds.load(values.model, values.skip_quotes)
+    model = loading.load(values.model, values.skip_quotes)
     import tensorflow as tf
 
     from mgel_tf.serving.export import export

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from mgel_tf.evaluation.comparison import Comparison, in_words
 from mgel_tf.evaluation.metrics import NAMES
 from mgel_tf.evaluation.scored import Scored
-from mgel_tf.plain import aligned, figure, one_line, signed
+from mgel_tf.formatting import aligned, figure, one_line, signed
 
 _BRIEF = ("roc_auc", "pr_auc", "mcc", "f1", "precision", "recall")
 

@@ -13,7 +13,7 @@ from importlib.metadata import version
 from absl import flags
 
 from mgel_tf.errors import InputError, listed, quoted
-from mgel_tf.plain import aligned, one_line
+from mgel_tf.formatting import aligned, one_line
 
 # Each is a module of this package with a docstring, `define(flags)` and `run(flags, arguments)`.
 COMMANDS = {

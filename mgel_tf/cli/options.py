@@ -9,9 +9,9 @@ from typing import Any
 from absl import flags
 
 from mgel_tf import atomic
-from mgel_tf.data.table import FORMATS, ReadOptions
+from mgel_tf.config.settings import parse_override
+from mgel_tf.data.readers.table import FORMATS, ReadOptions
 from mgel_tf.errors import InputError, listed
-from mgel_tf.settings import parse_override
 from mgel_tf.training.run import STRATEGIES
 
 SOURCE = "a file, - for standard input, a corpus such as olid:train, or tfds:NAME:SPLIT"

@@ -17,12 +17,12 @@ from absl import flags
 from mgel_tf import atomic
 from mgel_tf.cli import options
 from mgel_tf.cli.writers import WRITERS, Layout, Result
+from mgel_tf.data.readers.table import Row, Table
 from mgel_tf.data.sources import open_source
-from mgel_tf.data.table import Row, Table
 from mgel_tf.errors import InputError, quoted
-from mgel_tf.models import kinds
-from mgel_tf.models.storage import Record
+from mgel_tf.models import loading
 from mgel_tf.progress import progress
+from mgel_tf.saving.artifact import Artifact
 from mgel_tf.text import Text, batched
 
 log = logging.getLogger(__name__)
@@ -45,15 +45,15 @@ def run(values: flags.FlagValues, texts: Sequence[str]) -> None:
         None if values.output in (None, "-") else options.output_file(values.output, values.input)
     )
     write = WRITERS[values.format or _format_of(output)]
-    record = kinds.read(values.model, values.skip_quotes)
+    artifact = loading.read(values.model, values.skip_quotes)
     typed = (values.input or (texts or ["-"])[0]) == "-" and sys.stdin.isatty()
-    table = _table(values, texts, record.config.split_seed)
-    results = _score(table, record, typed, values.explain)
+    table = _table(values, texts, artifact.config.split_seed)
+    results = _score(table, artifact, typed, values.explain)
     first = next(results, None)  # so that bad input prints its error and nothing else
     results = chain([first] if first else [], results)
     with atomic.replacing_text(output) if output else contextlib.nullcontext(sys.stdout) as stream:
         shown = results if stream.isatty() else progress("Scoring", results, unit="rows")
-        write(stream, Layout(table, record.labels, values.explain), shown)
+        write(stream, Layout(table, artifact.labels, values.explain), shown)
 
 
 def _format_of(output: Path | None) -> str:
@@ -76,14 +76,14 @@ def _table(values: flags.FlagValues, texts: Sequence[str], split_seed: int) -> T
     return open_source(values.input or "-", options.read_options(values, split_seed))
 
 
-def _score(table: Table, record: Record, typed: bool, explain: bool) -> Iterator[Result]:
+def _score(table: Table, artifact: Artifact, typed: bool, explain: bool) -> Iterator[Result]:
     """Lines that are `typed` at a terminal are answered one by one."""
     pairs = ((row, table.text(row)) for row in table.rows)
     model = None
     for batch in ([pair] for pair in pairs) if typed else batched(pairs, lambda pair: len(pair[1])):
-        model = model or kinds.build(record)
+        model = model or loading.build(artifact)
         scores = model.predict([text for _, text in batch])
-        flagged = map(any, (scores >= np.array(record.thresholds, np.float32)).tolist())
+        flagged = map(any, (scores >= np.array(artifact.thresholds, np.float32)).tolist())
         # Nine decimals keep a float32's order wherever it matters, without a tail of noise.
         rounded = scores.astype(float).round(9).tolist()
         cells, texts = zip(

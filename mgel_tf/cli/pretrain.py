@@ -13,9 +13,9 @@ from absl import flags
 
 from mgel_tf import atomic
 from mgel_tf.cli import options
-from mgel_tf.config import load_config
 from mgel_tf.errors import InputError
-from mgel_tf.schemas.bert import BertConfig
+from mgel_tf.models.bert.config import BertConfig
+from mgel_tf.models.registry import load_config
 from mgel_tf.training.run import STRATEGIES, Run
 
 
@@ -51,7 +51,8 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
 
     make_strategy(where.strategy, where.tpu)  # workers must meet before any other op runs
     from mgel_tf.data.streams import RawText
-    from mgel_tf.models import encoder_folder, pretraining
+    from mgel_tf.models.bert import pretraining
+    from mgel_tf.saving import encoder_folder
 
     encoder_folder.require_vacant(output, values.overwrite)
     reading = options.read_options(values, config.split_seed)

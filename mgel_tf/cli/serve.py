@@ -17,10 +17,10 @@ import uvicorn
 from absl import flags
 
 from mgel_tf.cli import options
-from mgel_tf.data.files import reading
+from mgel_tf.data.readers.files import reading
 from mgel_tf.errors import InputError, listed, quoted
-from mgel_tf.models import kinds
-from mgel_tf.models.storage import Record
+from mgel_tf.models import loading
+from mgel_tf.saving.artifact import Artifact
 from mgel_tf.serving import perspective
 from mgel_tf.serving.app import App
 from mgel_tf.serving.feedback import Feedback
@@ -44,14 +44,14 @@ def define(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     options.require(values, arguments, "host")
-    keys, record = _keys(values.keys_file), kinds.read(values.model, values.skip_quotes)
-    languages = ["en"] * (values.model in kinds.PRESETS)
+    keys, artifact = _keys(values.keys_file), loading.read(values.model, values.skip_quotes)
+    languages = ["en"] * (values.model in loading.PRESETS)
     if values.languages is not None:
         languages = [language.lower() for language in values.languages]
     with _bound(values.host, values.port, anywhere=bool(keys) or values.allow_anyone) as listener:
         feedback = Feedback(Path(values.feedback)) if values.feedback else None
-        app = App(Service(kinds.build(record), feedback, languages, values.max_waiting), keys)
-        _describe(record, feedback)
+        app = App(Service(loading.build(artifact), feedback, languages, values.max_waiting), keys)
+        _describe(artifact, feedback)
         # No access log, since a key may stand in the URL.
         config = uvicorn.Config(
             app, access_log=False, log_level="warning", timeout_graceful_shutdown=_GRACE_SECONDS
@@ -98,13 +98,13 @@ def _bound(host: str, port: int, anywhere: bool) -> socket.socket:
     return listener
 
 
-def _describe(record: Record, feedback: Feedback | None) -> None:
-    labels = {name: perspective.label_for(name, record.labels) for name in perspective.PRODUCTION}
+def _describe(artifact: Artifact, feedback: Feedback | None) -> None:
+    labels = {name: perspective.label_for(name, artifact.labels) for name in perspective.PRODUCTION}
     answered = (f"{name} is {quoted(label)}" for name, label in labels.items() if label)
     log.info("For Perspective's clients, %s", ", ".join(answered))
     if lacking := [name for name, label in labels.items() if not label]:
         log.info("It cannot answer %s", ", ".join(lacking))
-    if raw := [label for label in record.labels if label not in record.scales]:
+    if raw := [label for label in artifact.labels if label not in artifact.scales]:
         log.warning("%s are not on Perspective's scale; `threshold` puts them on it", listed(raw))
     log.info(
         "Corrections %s", f"go to {feedback.path}" if feedback else "are not kept (--feedback)"

@@ -20,8 +20,10 @@ from mgel_tf.errors import InputError, listed, quoted
 from mgel_tf.evaluation import thresholds
 from mgel_tf.evaluation.scales import half_toxic
 from mgel_tf.evaluation.scored import Scored, by_label, score_all
-from mgel_tf.models import kinds, storage
-from mgel_tf.plain import aligned, figure
+from mgel_tf.formatting import aligned, figure
+from mgel_tf.models import loading
+from mgel_tf.saving import model_folder
+from mgel_tf.saving.artifact import Artifact
 
 log = logging.getLogger(__name__)
 
@@ -46,14 +48,14 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     options.require(values, arguments, "input")
     if (values.precision is None) == (values.false_alarms is None):
         raise InputError("give one of --precision and --false_alarms")
-    if not values.output and values.model in kinds.PRESETS:
+    if not values.output and values.model in loading.PRESETS:
         raise InputError(f"{values.model} is built in; name a folder for your copy with --output")
-    record = kinds.read(values.model)
+    artifact = loading.read(values.model)
     folder, overwrite = Path(values.output or values.model), values.overwrite or not values.output
-    storage.require_vacant(folder, overwrite)
-    stored = dict(zip(record.labels, record.thresholds, strict=True))
-    rows = _rows(values, record)
-    scores = score_all(kinds.build(record).predict, rows.texts)
+    model_folder.require_vacant(folder, overwrite)
+    stored = dict(zip(artifact.labels, artifact.thresholds, strict=True))
+    rows = _rows(values, artifact)
+    scores = score_all(loading.build(artifact).predict, rows.texts)
     results = by_label(scores, stored, rows)
     if not results:
         raise InputError(f"{values.input} has no label values; fill them in")
@@ -65,24 +67,24 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     elif others:
         log.warning("%s flag texts too, as before; --only stops that", listed(others))
     # A model that has no scale yet gets one. One that has keeps it, as its clients rely on it.
-    scales = {**half_toxic(record.labels, rows.targets, scores), **record.scales}
-    record = dataclasses.replace(record, thresholds=(*stored.values(),), scales=scales)
+    scales = {**half_toxic(artifact.labels, rows.targets, scores), **artifact.scales}
+    artifact = dataclasses.replace(artifact, thresholds=(*stored.values(),), scales=scales)
     if values.output:
-        storage.write(record, folder, overwrite)
+        model_folder.write(artifact, folder, overwrite)
     else:
-        storage.amend(record, folder)
+        model_folder.amend(artifact, folder)
     print(_table(chosen))
     log.info("Saved to %s", folder)
 
 
-def _rows(values: flags.FlagValues, record: storage.Record) -> Examples:
-    reading = options.read_options(values, record.config.split_seed)
-    rows = read_examples(values.input, reading, record.labels)
-    if (trained_on := np.isin(rows.identities, record.seen)).all():
+def _rows(values: flags.FlagValues, artifact: Artifact) -> Examples:
+    reading = options.read_options(values, artifact.config.split_seed)
+    rows = read_examples(values.input, reading, artifact.labels)
+    if (trained_on := np.isin(rows.fingerprints, artifact.seen)).all():
         raise InputError("the model was trained on all of these rows; give other texts")
     if trained_on.any():
         log.warning("leaving out %d rows that the model was trained on", trained_on.sum())
-    return rows.take(~trained_on).with_labels(record.labels)
+    return rows.take(~trained_on).with_labels(artifact.labels)
 
 
 def _choose(values: flags.FlagValues, label: str, scored: Scored) -> Scored:

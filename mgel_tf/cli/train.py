@@ -16,18 +16,22 @@ from typing import TYPE_CHECKING
 import numpy as np
 from absl import flags
 
-from mgel_tf import settings
 from mgel_tf.cli import options
 from mgel_tf.cli.figures import brief
-from mgel_tf.config import config_groups, load_config
+from mgel_tf.config import settings
+from mgel_tf.config.loading import config_groups
 from mgel_tf.data.examples import Examples
 from mgel_tf.data.sources import read_examples
 from mgel_tf.data.splits import hold_out
 from mgel_tf.errors import InputError
 from mgel_tf.evaluation.scales import half_toxic
 from mgel_tf.evaluation.scored import by_label, score_all
-from mgel_tf.models import adapting, kinds, storage
+from mgel_tf.models import learning, loading
+from mgel_tf.models.registry import load_config
+from mgel_tf.saving import model_folder
+from mgel_tf.saving.artifact import Artifact
 from mgel_tf.training.run import Run
+from mgel_tf.workflows import adapting
 
 if TYPE_CHECKING:
     from mgel_tf.models.classifier import Classifier
@@ -56,7 +60,7 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     start = _start(values)
     config = start.config if start else load_config(values.config, options.overrides(values))
     folder = Path(values.output)
-    storage.require_vacant(folder, values.overwrite)
+    model_folder.require_vacant(folder, values.overwrite)
     parts = _read(values, config.split_seed, start.labels if start else ())
     log.info("Training %s on %s rows", config.kind, f"{len(parts[0]):,}")
     work = values.work_dir or f"{os.path.abspath(values.output)}.training"
@@ -64,7 +68,7 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     if start:
         model = adapting.adapt_and_save(start, *parts, run, folder, values.overwrite)
     else:
-        model = kinds.fit_and_save(config, *parts, run, folder, values.overwrite)
+        model = learning.fit_and_save(config, *parts, run, folder, values.overwrite)
     log.info("Saved to %s", values.output)
     if np.isnan(parts[1].targets).all():
         log.warning("there were too few rows to hold any out, so the model is unmeasured")
@@ -72,21 +76,21 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
         _measure(model, parts[1].with_labels(model.labels), folder)
 
 
-def _start(values: flags.FlagValues) -> storage.Record | None:
+def _start(values: flags.FlagValues) -> Artifact | None:
     if values.init is None:
         return None
-    record = kinds.read(values.init)
-    if values["config"].present and load_config(values.config).kind != record.config.kind:
-        raise InputError(f"--init is a {record.config.kind}, with its own config; drop --config")
+    artifact = loading.read(values.init)
+    if values["config"].present and load_config(values.config).kind != artifact.config.kind:
+        raise InputError(f"--init is a {artifact.config.kind}, with its own config; drop --config")
     if values["config"].present:
         log.warning("--init brings its own config, so --config is not used; --set changes it")
-    return adapting.with_overrides(record, settings.nested(options.overrides(values)))
+    return adapting.with_overrides(artifact, settings.nested(options.overrides(values)))
 
 
 def _measure(model: "Classifier", validation: Examples, folder: Path) -> None:
-    scores, record = score_all(model.predict, validation.texts), model._record
-    scales = {**record.scales, **half_toxic(model.labels, validation.targets, scores)}
-    storage.amend(dataclasses.replace(record, scales=scales), folder)
+    scores, artifact = score_all(model.predict, validation.texts), model.artifact
+    scales = {**artifact.scales, **half_toxic(model.labels, validation.targets, scores)}
+    model_folder.amend(dataclasses.replace(artifact, scales=scales), folder)
     results = by_label(scores, dict(zip(model.labels, model.thresholds, strict=True)), validation)
     print(f"On {len(validation):,} held-out rows:\n{brief(results)}")
 
@@ -102,6 +106,6 @@ def _read(
     if not values.validation:
         return hold_out(train, split_seed)
     validation = read_examples(values.validation, reading, labels or train.labels)
-    if shared := int(np.isin(validation.identities, train.identities).sum()):
+    if shared := int(np.isin(validation.fingerprints, train.fingerprints).sum()):
         log.warning("%d of the %d validation rows are also training texts", shared, len(validation))
     return train, validation.with_labels(train.labels)

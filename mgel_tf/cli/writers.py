@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple, TextIO
 
-from mgel_tf.data.columns import beside, with_added
-from mgel_tf.data.table import Table
-from mgel_tf.evaluation.explanations import Span
-from mgel_tf.plain import one_line, to_json
+from mgel_tf.data.readers.columns import beside, with_added
+from mgel_tf.data.readers.table import Table
+from mgel_tf.explain.explanations import Span
+from mgel_tf.formatting import one_line, to_json
 from mgel_tf.text import Text
 
 _SHOWN_CHARACTERS, _CONTEXT = 80, 24

@@ -12,7 +12,7 @@ from mgel_tf.data.examples import Examples
 def describe(examples: Examples) -> dict[str, Any]:
     """Shares are from 0 to 1."""
     irregular = examples.irregular
-    _, group = np.unique(examples.identities, return_inverse=True)
+    _, group = np.unique(examples.fingerprints, return_inverse=True)
     return {
         "rows": len(examples),
         "irregular": int(irregular.sum()),
@@ -32,7 +32,7 @@ def overlaps(parts: Mapping[str, Examples]) -> list[dict[str, Any]]:
             "part": later,
             "rows": len(parts[later]),
             "also_in": earlier,
-            "shared": int(np.isin(parts[later].identities, parts[earlier].identities).sum()),
+            "shared": int(np.isin(parts[later].fingerprints, parts[earlier].fingerprints).sum()),
         }
         for earlier, later in combinations(parts, 2)
     ]

@@ -10,7 +10,7 @@ import numpy as np
 
 from mgel_tf.data.labels import DEFAULT_LABEL, read_label
 from mgel_tf.errors import InputError, quoted
-from mgel_tf.text import Text, encode_all, identity
+from mgel_tf.text import Text, encode_all, fingerprint
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,9 +49,9 @@ class Examples:
         return Examples([self.texts[i] for i in positions], self.labels, self.targets[positions])
 
     @cached_property
-    def identities(self) -> np.ndarray:
+    def fingerprints(self) -> np.ndarray:
         """uint64 [texts], equal where two texts are the same."""
-        return np.fromiter(map(identity, self.texts), np.uint64, len(self))
+        return np.fromiter(map(fingerprint, self.texts), np.uint64, len(self))
 
     @property
     def irregular(self) -> np.ndarray:

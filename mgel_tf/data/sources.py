@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from mgel_tf.data.catalogue import corpora, open_corpus
-from mgel_tf.data.columns import find_column, fold, guess_label_columns, match_labels
+from mgel_tf.data.corpora.catalogue import corpora, open_corpus
 from mgel_tf.data.examples import Examples
-from mgel_tf.data.files import open_file
 from mgel_tf.data.labels import read_label, require_classes
-from mgel_tf.data.table import LabelColumn, ReadOptions, Table
-from mgel_tf.data.tfds import open_tfds
+from mgel_tf.data.readers.columns import find_column, fold, guess_label_columns, match_labels
+from mgel_tf.data.readers.files import open_file
+from mgel_tf.data.readers.table import LabelColumn, ReadOptions, Table
+from mgel_tf.data.readers.tfds import open_tfds
 from mgel_tf.errors import InputError, quoted
 from mgel_tf.progress import progress
 

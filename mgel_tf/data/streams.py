@@ -9,8 +9,8 @@ from typing import Any
 
 import tensorflow as tf
 
+from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import open_source
-from mgel_tf.data.table import ReadOptions
 from mgel_tf.errors import InputError
 from mgel_tf.progress import progress
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from mgel_tf.evaluation.audits import Audit
-from mgel_tf.plain import figure
+from mgel_tf.formatting import figure
 
 _WORDS = {
     "hatecheck": (

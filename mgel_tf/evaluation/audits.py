@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from mgel_tf.data.augmentation import SPELLINGS, disguised
+from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import open_source
-from mgel_tf.data.table import ReadOptions
-from mgel_tf.evaluation.disguises import SPELLINGS, disguised
 from mgel_tf.evaluation.metrics import Ranking
 from mgel_tf.evaluation.scored import Scorer, score_all
 

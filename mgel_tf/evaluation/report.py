@@ -11,7 +11,7 @@ from mgel_tf.evaluation.comparison import Comparison, in_words
 from mgel_tf.evaluation.metrics import NAMES, RESAMPLES
 from mgel_tf.evaluation.scales import Scale, rescaled
 from mgel_tf.evaluation.scored import Scored
-from mgel_tf.plain import figure, one_line, signed
+from mgel_tf.formatting import figure, one_line, signed
 
 _THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 _WORST = 15

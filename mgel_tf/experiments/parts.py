@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mgel_tf.data import splits
-from mgel_tf.data.catalogue import SPLITS, corpora
+from mgel_tf.data.corpora.catalogue import SPLITS, corpora
 from mgel_tf.data.examples import Examples
+from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import is_corpus, read_examples
-from mgel_tf.data.table import ReadOptions
 from mgel_tf.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -49,6 +49,6 @@ def _checked(parts: Parts) -> Parts:
     for name, part in parts._asdict().items():
         if len(part.one_class_labels()) == len(part.labels):
             raise InputError(f"the {name} part's {len(part):,} rows lack a class; give more rows")
-    if shared := int(np.isin(parts.test.identities, parts.train.identities).sum()):
+    if shared := int(np.isin(parts.test.fingerprints, parts.train.fingerprints).sum()):
         log.warning("%d of the %d test rows are also training texts", shared, len(parts.test))
     return parts

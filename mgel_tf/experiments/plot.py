@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from mgel_tf import atomic
 from mgel_tf.evaluation.metrics import NAMES
 from mgel_tf.experiments.summary import METRICS, Line
-from mgel_tf.plain import one_line
+from mgel_tf.formatting import one_line
 
 
 def save_plot(lines: Sequence[Line], split: str, path: Path) -> None:

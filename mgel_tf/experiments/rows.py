@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from mgel_tf import settings
-from mgel_tf.config import config_groups, load_config, read_values
+from mgel_tf.config import settings
+from mgel_tf.config.loading import config_groups, read_values
+from mgel_tf.config.sections import Config
 from mgel_tf.errors import InputError, listed, quoted
-from mgel_tf.schemas.common import Config
+from mgel_tf.models.registry import load_config
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,16 @@ from pathlib import Path
 from typing import Any
 
 from mgel_tf import atomic
+from mgel_tf.config.sections import Config
+from mgel_tf.config.settings import values_of
 from mgel_tf.data.examples import Examples
 from mgel_tf.evaluation.scored import Scored, score_examples
 from mgel_tf.experiments.parts import Parts
-from mgel_tf.models import kinds, storage
-from mgel_tf.plain import to_json
-from mgel_tf.schemas.common import Config
-from mgel_tf.settings import values_of
-from mgel_tf.training.run import Run, fingerprint
+from mgel_tf.formatting import to_json
+from mgel_tf.models import learning, loading
+from mgel_tf.saving import model_folder
+from mgel_tf.saving.artifact import Artifact
+from mgel_tf.training.run import Run, run_id
 
 log = logging.getLogger(__name__)
 
@@ -31,13 +33,13 @@ def run_once(
     name: str, config: Config, parts: Parts, split: str, output: Path, where: Run
 ) -> Result:
     """`split` names the part to measure on. A run's folder is named by its config and data."""
-    data = kinds.data_facts(config, train=parts.train, validation=parts.validation)
+    data = learning.data_facts(config, train=parts.train, validation=parts.validation)
     if config.kind == "task_ensemble":  # which keeps these texts out of the corpora that it reads
-        where = dataclasses.replace(where, test=frozenset(parts.test.identities.tolist()))
-    digest = fingerprint(values_of(config), data, *sorted(where.test))
+        where = dataclasses.replace(where, test=frozenset(parts.test.fingerprints.tolist()))
+    digest = run_id(values_of(config), data, *sorted(where.test))
     folder = output / "runs" / f"{name}-seed{config.seed}-split{config.split_seed}-{digest}"
     measured, path = getattr(parts, split), folder / f"{split}.json"
-    data |= kinds.data_facts(config, **{split: measured})
+    data |= learning.data_facts(config, **{split: measured})
     if (result := _read(path)) and result.get("data") == data:
         log.info("%s is finished", folder.name)
         return result
@@ -48,30 +50,34 @@ def run_once(
         "data": data,
         "model": f"runs/{folder.name}/model",
     }
-    return _write(path, {**facts, **training, **_measure(storage.read(folder / "model"), measured)})
+    return _write(
+        path, {**facts, **training, **_measure(model_folder.read(folder / "model"), measured)}
+    )
 
 
 def _train(config: Config, parts: Parts, folder: Path, where: Run) -> Result:
     log.info("Training %s", folder.name)
     start, run = time.monotonic(), dataclasses.replace(where, folder=str(folder / "training"))
-    kinds.fit_and_save(config, parts.train, parts.validation, run, folder / "model", overwrite=True)
+    learning.fit_and_save(
+        config, parts.train, parts.validation, run, folder / "model", overwrite=True
+    )
     facts = {"seconds": round(time.monotonic() - start, 1), "strategy": run.strategy}
     return _write(folder / "training.json", {**facts, "versions": _versions()})
 
 
-def _measure(record: storage.Record, examples: Examples) -> Result:
+def _measure(artifact: Artifact, examples: Examples) -> Result:
     predict, own = (
-        kinds.build(record).predict,
-        dict(zip(record.labels, record.thresholds, strict=True)),
+        loading.build(artifact).predict,
+        dict(zip(artifact.labels, artifact.thresholds, strict=True)),
     )
     irregular = examples.take(examples.irregular)
     scored = score_examples(predict, own, examples)
     return {
-        "parameters": record.parameters,
+        "parameters": artifact.parameters,
         "labels": _metrics(scored, 0.5),  # the papers' threshold, whatever the model's
         "tuned": _metrics(scored),
         "irregular": _metrics(score_examples(predict, own, irregular) if irregular else {}, 0.5),
-        "members": {name: _measure(member, examples) for name, member in record.members.items()},
+        "members": {name: _measure(member, examples) for name, member in artifact.members.items()},
     }
 
 

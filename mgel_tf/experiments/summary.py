@@ -11,7 +11,7 @@ import numpy as np
 from mgel_tf.evaluation.metrics import NAMES
 from mgel_tf.experiments.rows import Published, Setting
 from mgel_tf.experiments.runner import Result
-from mgel_tf.plain import figure, one_line
+from mgel_tf.formatting import figure, one_line
 
 METRICS = ("roc_auc", "pr_auc", "mcc", "f1")
 _THESIS_TABLES = {

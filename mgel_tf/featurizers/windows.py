@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
-from mgel_tf.schemas.common import Windows
+from mgel_tf.config.sections import Windows
 
 _REACH = 24  # how many bytes a cut may move forward to fall between two words
 _CHUNK = 32

@@ -11,13 +11,14 @@ import numpy as np
 import tensorflow as tf
 
 from mgel_tf.data.examples import Examples
-from mgel_tf.evaluation import explanations
-from mgel_tf.evaluation.alignment import carried_back
-from mgel_tf.evaluation.explanations import Span, Window
+from mgel_tf.explain import explanations
+from mgel_tf.explain.alignment import carried_back
+from mgel_tf.explain.explanations import Span, Window
 from mgel_tf.featurizers.base import traced
 from mgel_tf.featurizers.windows import max_over_windows, window_bounds
-from mgel_tf.models import storage
-from mgel_tf.models.preparing import Preparer
+from mgel_tf.models.preprocessor import Preprocessor
+from mgel_tf.saving import model_folder
+from mgel_tf.saving.artifact import Artifact
 from mgel_tf.text import MAX_TEXT_BYTES, Text, batched, decode_all, encode_all
 from mgel_tf.training.run import Run
 
@@ -30,14 +31,14 @@ class Classifier:
         thresholds: for each label, the score from which a text is flagged.
     """
 
-    def __init__(self, record: storage.Record) -> None:
-        self._record = record
-        self.labels = record.labels
-        self._prepare = Preparer(record.config, record.arrays)
+    def __init__(self, artifact: Artifact) -> None:
+        self.artifact = artifact
+        self.labels = artifact.labels
+        self._prepare = Preprocessor(artifact.config, artifact.arrays)
 
     @property
     def thresholds(self) -> tuple[float, ...]:
-        return self._record.thresholds
+        return self.artifact.thresholds
 
     @functools.cached_property
     def _score(self) -> Callable[[tf.Tensor], tf.Tensor]:
@@ -56,11 +57,11 @@ class Classifier:
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Writes a model folder. A model that is already there is replaced only on request."""
-        storage.write(self._record, Path(folder), overwrite)
+        model_folder.write(self.artifact, Path(folder), overwrite)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # For `copy` and for scikit-learn's worker processes. Model folders hold no pickle.
-        return type(self), (self._record,)
+        return type(self), (self.artifact,)
 
     def _score_texts(self, texts: tf.Tensor) -> tf.Tensor:
         """Strings [texts] to float32 [texts, labels]."""
@@ -68,7 +69,7 @@ class Classifier:
 
     def _score_read(self, texts: tf.Tensor) -> tf.Tensor:
         """The highest score of each prepared text's windows."""
-        scores = max_over_windows(texts, self._record.config.windows, self._score_windows)
+        scores = max_over_windows(texts, self.artifact.config.windows, self._score_windows)
         return tf.ensure_shape(scores, [None, len(self.labels)])
 
     def _accepted(self, texts: tf.Tensor) -> tf.Tensor:
@@ -80,7 +81,7 @@ class Classifier:
 
     @functools.cached_property
     def _bounds(self) -> Callable[[tf.Tensor], tuple[tf.Tensor, tf.Tensor, tf.Tensor]]:
-        cut = self._record.config.windows
+        cut = self.artifact.config.windows
         return traced(lambda texts: window_bounds(texts, cut.size, cut.overlap, cut.tail))
 
     def _explain(self, texts: Sequence[str]) -> list[list[Span]]:
@@ -101,14 +102,14 @@ class Classifier:
         """The windows to explain, each with a mask of its labels."""
         windows, scores, data = [Window(text, 0)], whole[None], text.encode()
         worth = explanations.telling(scores, whole, self.thresholds).any()
-        if worth and len(data) > self._record.config.windows.size:
+        if worth and len(data) > self.artifact.config.windows.size:
             starts, ends, _ = self._bounds(tf.constant([data]))
             windows = explanations.windows_at(data, starts.numpy(), ends.numpy())
             scores = self.predict([window.text for window in windows])
         masks = explanations.telling(scores, whole, self.thresholds)
         return [(window, mask) for window, mask in zip(windows, masks, strict=True) if mask.any()]
 
-    def _warm_explanations(self) -> None:
+    def warm_up(self) -> None:
         """Traces what `explain` needs, which a harmless text would not."""
         self._bounds(tf.constant([""]))
         self._word_weights([Window("a first text", 0)])
@@ -128,17 +129,17 @@ class Classifier:
         """The same, of windows as the model reads them."""
         return [explanations.occlusion(self.predict, window) for window in windows]
 
-    def _outputs(self, texts: tf.Tensor) -> dict[str, tf.Tensor]:
+    def outputs(self, texts: tf.Tensor) -> dict[str, tf.Tensor]:
         """What an export returns, beside the flags."""
         return {"scores": self._score_texts(texts)}
 
     @classmethod
     def _learn(
-        cls, blank: storage.Record, train: Examples, validation: Examples | None, run: Run
-    ) -> storage.Record:
+        cls, blank: Artifact, train: Examples, validation: Examples | None, run: Run
+    ) -> Artifact:
         return dataclasses.replace(blank, arrays=cls._fit(blank.config, train, validation, run))
 
-    # Each kind of model but the ensemble has these four, and builds itself from `record.arrays`.
+    # Each kind of model but the ensemble has these four, and builds itself from `artifact.arrays`.
 
     @classmethod
     def _fit(
@@ -155,6 +156,6 @@ class Classifier:
         """Strings [windows] to probabilities, float32 [windows, labels]."""
         raise NotImplementedError
 
-    def _resources(self) -> list[Any]:
+    def resources(self) -> list[Any]:
         """The lookup tables and `tf.Variable`s that scoring uses."""
         raise NotImplementedError

@@ -14,7 +14,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from mgel_tf.plain import to_json
+from mgel_tf.formatting import to_json
 from mgel_tf.serving import access, google_clients, moderations, native, perspective, tf_rest
 from mgel_tf.serving.requests import Refusal, parse, read
 from mgel_tf.serving.service import Service

@@ -29,7 +29,7 @@ _UNFIT = ("PyFunc", "Cudnn", "Xla", "ReadFile", "FromTextFile")
 def write_bundle(model: Classifier, folder: Path) -> None:
     @tf.function(input_signature=[STRINGS], autograph=False)
     def serve(text: tf.Tensor) -> dict[str, tf.Tensor]:
-        outputs = model._outputs(text)
+        outputs = model.outputs(text)
         return {**outputs, "flagged": tf.reduce_any(outputs["scores"] >= model.thresholds, axis=1)}
 
     @tf.function(input_signature=[tf.TensorSpec([None], tf.string)], autograph=False)
@@ -39,7 +39,7 @@ def write_bundle(model: Classifier, folder: Path) -> None:
 
     # A bare module: Keras's own archive would store the weights twice.
     bundle = tf.Module()
-    bundle.resources, bundle.serve = [*model._prepare.tables(), *model._resources()], serve
+    bundle.resources, bundle.serve = model.resources(), serve
     tf.saved_model.save(bundle, str(folder), {"serving_default": serve, "examples": parse})
     require_servable(folder)
     _write_extras(model, folder)
@@ -61,7 +61,7 @@ def _is_linked(op: str) -> bool:
 def _write_extras(model: Classifier, folder: Path) -> None:
     (folder / LABELS).parent.mkdir()
     facts = {"labels": model.labels, "thresholds": model.thresholds}
-    if members := model._record.members:
+    if members := model.artifact.members:
         facts["members"] = tuple(members)
     (folder / LABELS).write_text(json.dumps(facts, indent=2) + "\n")
     (folder / BATCHING).write_text("".join(f"{k} {{ value: {v} }}\n" for k, v in _BATCHING.items()))

@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from mgel_tf.errors import InputError
-from mgel_tf.plain import to_json
+from mgel_tf.formatting import to_json
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel
 
-from mgel_tf.data.columns import label_named
+from mgel_tf.data.readers.columns import label_named
 from mgel_tf.serving.requests import MAX_TEXTS, Refusal
 from mgel_tf.serving.service import Service
 

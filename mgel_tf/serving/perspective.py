@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
-from mgel_tf.data.columns import fold, label_named
+from mgel_tf.data.readers.columns import fold, label_named
 from mgel_tf.errors import listed, quoted
 from mgel_tf.evaluation.scales import rescaled
 from mgel_tf.serving.requests import Refusal

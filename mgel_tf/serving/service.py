@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mgel_tf.errors import InputError
-from mgel_tf.evaluation.explanations import Span
+from mgel_tf.explain.explanations import Span
 from mgel_tf.serving.feedback import Feedback
 from mgel_tf.serving.lanes import Lane, cost
 from mgel_tf.serving.requests import Refusal
@@ -32,11 +32,11 @@ class Service:
         most_waiting: int = 1000,
     ) -> None:
         self.labels, self.thresholds = model.labels, model.thresholds
-        self.scales, self.feedback, self.languages = model._record.scales, feedback, languages
+        self.scales, self.feedback, self.languages = model.artifact.scales, feedback, languages
         self._scoring = [Lane(model.predict, most_waiting) for _ in ("short", "long")]
         self._explaining = [Lane(model.explain, most_waiting) for _ in ("short", "long")]
         model.predict(["a first text", "and a long one " * 100])
-        model._warm_explanations()
+        model.warm_up()
 
     @property
     def waiting(self) -> int:

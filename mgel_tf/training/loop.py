@@ -12,13 +12,13 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from mgel_tf.data.batches import Feed
+from mgel_tf.config.sections import OptimizerSettings
 from mgel_tf.errors import InputError
 from mgel_tf.progress import progress
-from mgel_tf.schemas.common import OptimizerSettings
+from mgel_tf.training.batches import InputShard
 from mgel_tf.training.checkpoints import State
 from mgel_tf.training.run import Run
-from mgel_tf.training.steps import Loss, Stepper
+from mgel_tf.training.steps import Loss, TrainStep
 from mgel_tf.training.strategy import is_chief
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ class Task:
 
     network: keras.Model
     loss: Loss
-    batches: Callable[[Feed], tf.data.Dataset]
+    batches: Callable[[InputShard], tf.data.Dataset]
     validate: Callable[[], dict[str, float]]
     steps: int
     steps_per_round: int
@@ -55,12 +55,12 @@ class Loop:
     def __init__(self, task: Task, settings: OptimizerSettings, seed: int, run: Run) -> None:
         self._task, self._settings, self._run = task, settings, run
         self._strategy = tf.distribute.get_strategy()
-        self._stepper = Stepper(task.network, task.loss, settings, task.steps, seed)
+        self._train_step = TrainStep(task.network, task.loss, settings, task.steps, seed)
 
     def run(self) -> list[np.ndarray]:
         """Trains from the last checkpoint, if there is one, and returns the best weights."""
         task = self._task
-        state = State(task.network, self._stepper.variables, self._run.checkpoints)
+        state = State(task.network, self._train_step.variables, self._run.checkpoints)
         state.resume()
         self._require_one_step(int(state.step))
         batches = self._batches(int(state.step))
@@ -94,7 +94,7 @@ class Loop:
             shards = context.num_input_pipelines
             used = step * self._settings.accumulation * replicas // shards
             return self._task.batches(
-                Feed(size // replicas, used, context.input_pipeline_id, shards)
+                InputShard(size // replicas, used, context.input_pipeline_id, shards)
             )
 
         return iter(self._strategy.distribute_datasets_from_function(stream))
@@ -110,7 +110,7 @@ class Loop:
                     state.save()
                     saved = time.monotonic()
                 count = min(STEPS_PER_CALL, end - step)
-                total += self._stepper(batches, step, count)
+                total += self._train_step(batches, step, count)
                 if not math.isfinite(total):
                     raise InputError("the loss is not finite; lower the 'learning_rate'")
                 state.step.assign_add(count)

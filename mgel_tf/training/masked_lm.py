@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import keras
 import tensorflow as tf
 
-from mgel_tf.data.batches import Feed
 from mgel_tf.data.streams import RawText
 from mgel_tf.featurizers.bert_inputs import BertInputs, Inputs
 from mgel_tf.featurizers.masking import mask
 from mgel_tf.featurizers.windows import cut_windows
-from mgel_tf.schemas.bert import BertConfig
+from mgel_tf.models.bert.config import BertConfig
+from mgel_tf.training.batches import InputShard
 from mgel_tf.training.loop import Task
 
 _BUCKETS = 8
@@ -25,7 +25,9 @@ class MaskedBatches:
     max_length: int
     static: bool
 
-    def training(self, corpus: RawText, held_out: Sequence[bytes], feed: Feed) -> tf.data.Dataset:
+    def training(
+        self, corpus: RawText, held_out: Sequence[bytes], feed: InputShard
+    ) -> tf.data.Dataset:
         """A batch's number seeds its mask, so each pass is masked afresh, and resumes alike."""
         held = list(set(held_out)) or [b""]
         pairs = tf.lookup.KeyValueTensorInitializer(held, [1] * len(held))

@@ -40,6 +40,6 @@ class Run:
         return replace(self, folder=self._root or self.folder).within(name)
 
 
-def fingerprint(*facts: Any) -> str:
+def run_id(*facts: Any) -> str:
     """Names a folder, so that work is reused only where all the facts match."""
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:12]

@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from mgel_tf.schemas.common import OptimizerSettings
+from mgel_tf.config.sections import OptimizerSettings
 
 Loss = Callable[[Any], tf.Tensor]  # one replica's batch to its mean loss
 _CLIP_NORM = 1.0
@@ -30,7 +30,7 @@ def make_optimizer(
     return optimizer
 
 
-class Stepper:
+class TrainStep:
     """Call it with an iterator, the first step and a count. It returns those steps' summed loss.
 
     In float16 the loss is scaled up, so that small gradients survive. A replica whose gradients

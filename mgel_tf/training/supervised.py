@@ -7,10 +7,10 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from mgel_tf.data.batches import labelled_batches
+from mgel_tf.config.sections import TrainingSettings
 from mgel_tf.data.examples import Examples
 from mgel_tf.evaluation.metrics import Ranking
-from mgel_tf.schemas.common import TrainingSettings
+from mgel_tf.training.batches import labelled_batches
 from mgel_tf.training.loop import Task
 
 _LEAST_STEPS = 50  # in an epoch, so that a small corpus gets enough of them

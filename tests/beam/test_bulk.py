@@ -12,7 +12,7 @@ from apache_beam.ml.inference.base import RunInference
 from apache_beam.testing.util import assert_that, equal_to
 
 from mgel_tf.beam import MgelModelHandler, handler
-from mgel_tf.models import kinds
+from mgel_tf.models import loading
 from tests import toy
 from tests.loopback import in_own_network
 
@@ -71,4 +71,4 @@ def test_the_handler_works_in_a_users_own_pipeline(nblr_folder):
 
 def test_a_model_is_copied_with_its_members(tmp_path):
     handler._copy(f"{toy.FIXTURES}/format_2/cascade/", tmp_path)
-    assert list(kinds.read(tmp_path).members) == ["words", "letters"]
+    assert list(loading.read(tmp_path).members) == ["words", "letters"]

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from mgel_tf.cli.main import COMMANDS
-from mgel_tf.models import kinds
+from mgel_tf.models import loading
 from tests import toy
 
 
@@ -26,7 +26,7 @@ def test_train_evaluate_and_export(cli, tmp_path):
     )
     assert "empty x 60 -> unknown" in trained.err
     assert "held-out rows" in trained.out and "ROC AUC" in trained.out
-    assert kinds.read(model).config.nblr.c == 2
+    assert loading.read(model).config.nblr.c == 2
     assert cli("train", f"--train={rows}", f"--output={model}").refused("--overwrite")
     assert "in the model's training data" in cli("evaluate", "--model", model, "--input", rows).err
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from mgel_tf.experiments.rows import load_rows
-from mgel_tf.models import kinds
+from mgel_tf.models import loading
 from tests import toy
 
 
@@ -37,7 +37,7 @@ def test_writes_means_and_deviations_and_skips_what_is_finished(experiment, tmp_
     assert runs[0]["data"] == runs[1]["data"] and len(runs[0]["data"]["test"]["sha256"]) == 64
     assert runs[0]["versions"]["tensorflow"].startswith("2.")
     assert 0 < runs[0]["irregular"]["insult"]["rows"] < runs[0]["labels"]["insult"]["rows"]
-    assert kinds.read(tmp_path / "out" / runs[0]["model"]).config.cnn.filters == 16
+    assert loading.read(tmp_path / "out" / runs[0]["model"]).config.cnn.filters == 16
     assert (tmp_path / "out" / "results.md").read_text("utf-8") == ran.out
     assert (tmp_path / "out" / "results.png").read_bytes().startswith(b"\x89PNG")
 

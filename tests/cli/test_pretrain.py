@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from mgel_tf.config import load_config
-from mgel_tf.data.batches import Feed
 from mgel_tf.data.streams import RawText
-from mgel_tf.models import encoder_folder, kinds
-from mgel_tf.models.encoders import Encoder, starting_arrays
+from mgel_tf.models import loading
+from mgel_tf.models.bert.encoders import Encoder, starting_arrays
+from mgel_tf.models.registry import load_config
+from mgel_tf.saving import encoder_folder
+from mgel_tf.training.batches import InputShard
 from mgel_tf.training.masked_lm import MaskedBatches
 from tests import toy
 from tests.loopback import in_own_network
@@ -51,14 +52,14 @@ def test_pretrains_as_on_a_tpu_and_fine_tunes_from_it(cli, tmp_path):
     rows = f"--train={toy.write_csv(tmp_path / 'rows.csv')}"
     assert cli("train", "--config=enhanced_bert_subword", rows, *flags).refused("a byte encoder")
     assert "Pretraining" not in cli("train", "--config=enhanced_bert_byte", rows, *flags).err
-    before, after = encoder_folder.read("ram://tpu/encoder"), kinds.read(tmp_path / "m").arrays
+    before, after = encoder_folder.read("ram://tpu/encoder"), loading.read(tmp_path / "m").arrays
     assert np.corrcoef(before["weights_0"].ravel(), after["weights_0"].ravel())[0, 1] > 0.99
 
 
 def test_a_tpus_batches_are_static_numbers_masked_afresh_and_without_held_out_texts():
     config, corpus = load_config("enhanced_bert_byte"), RawText(texts=[b"ab cd " * 9, b"held"])
     tokens = Encoder(starting_arrays(config.encoder, corpus.texts)).inputs
-    dataset = MaskedBatches(config, tokens, 64, True).training(corpus, [b"held"], Feed(4))
+    dataset = MaskedBatches(config, tokens, 64, True).training(corpus, [b"held"], InputShard(4))
     for spec in dataset.element_spec.values():
         assert spec.shape.is_fully_defined() and spec.dtype in (tf.int32, tf.float32)
     first, second = dataset.take(2).as_numpy_iterator()

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from mgel_tf.data import lines
-from mgel_tf.data.files import open_file
-from mgel_tf.data.table import ReadOptions
+from mgel_tf.data.readers import lines
+from mgel_tf.data.readers.files import open_file
+from mgel_tf.data.readers.table import ReadOptions
 
 FORMS = {
     "a.csv": (b"id,text\n", b"1,fine", [b'2,"open', b"3,a,b", b"4", b"5,caf\xe9", b'6,"a"b']),

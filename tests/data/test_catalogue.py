@@ -6,11 +6,11 @@ import threading
 import pytest
 
 from mgel_tf import InputError
-from mgel_tf.data import catalogue
-from mgel_tf.data.corpus_files import CorpusFile, corpus_files, fetch
+from mgel_tf.data.corpora import catalogue
+from mgel_tf.data.corpora.corpus_files import CorpusFile, corpus_files, fetch
 from mgel_tf.data.describe import describe
+from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import read_examples
-from mgel_tf.data.table import ReadOptions
 
 
 @pytest.fixture

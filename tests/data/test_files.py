@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mgel_tf import InputError
+from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import open_source, read_examples
-from mgel_tf.data.table import ReadOptions
 
 ROWS = [("fine, thanks", 0), ('a "quote"\nand é🙂', 1), ("", 1), ("NULL", 0)]
 RECORDS = [{"text": text, "label": label} for text, label in ROWS]

@@ -5,8 +5,8 @@ import pytest
 
 from mgel_tf import InputError
 from mgel_tf.data.labels import read_label
+from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import read_examples
-from mgel_tf.data.table import ReadOptions
 
 NAN = math.nan
 

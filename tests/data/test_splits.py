@@ -33,4 +33,4 @@ def test_copies_of_a_text_are_held_out_together():
     texts = [form.format(n) for n in range(100) for form in ("post {}", "POST, {}!")]
     train, held = hold_out(Examples.of(texts, [n // 100 for n in range(200)]), seed=0)
     assert (len(train), len(held)) == (180, 20)
-    assert not set(train.identities) & set(held.identities)
+    assert not set(train.fingerprints) & set(held.fingerprints)

@@ -4,8 +4,8 @@ import pytest
 import tensorflow as tf
 
 from mgel_tf import InputError
+from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.streams import RawText
-from mgel_tf.data.table import ReadOptions
 
 
 def opened(*sources):

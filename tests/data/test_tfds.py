@@ -2,8 +2,8 @@ import pytest
 import tensorflow_datasets as tfds
 
 from mgel_tf import InputError
+from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import read_examples
-from mgel_tf.data.table import ReadOptions
 
 
 class ToyPosts(tfds.core.GeneratorBasedBuilder):

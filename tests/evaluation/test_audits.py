@@ -3,10 +3,10 @@ import json
 import numpy as np
 import pytest
 
-from mgel_tf.data.table import ReadOptions
+from mgel_tf.data.augmentation import SPELLINGS, disguised
+from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.errors import InputError
 from mgel_tf.evaluation import audits
-from mgel_tf.evaluation.disguises import SPELLINGS, disguised
 
 MADE_UP = {
     "hatecheck": [

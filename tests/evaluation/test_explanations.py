@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from mgel_tf.evaluation import explanations
-from mgel_tf.evaluation.explanations import Window
+from mgel_tf.explain import explanations
+from mgel_tf.explain.explanations import Window
 
 PIECES = ["idiot", "you", " ", "  ", "\n", "!", "ﬁ", "É", "e\u0301", "🙂", "没有", "\u200b", "\xa0"]
 
@@ -23,7 +23,7 @@ def marked(model, text, label="insult"):
 def test_nblrs_words_sum_to_its_log_odds(nblr, texts):
     texts = [f"{text} you" for text in texts]
     weights = nblr._word_weights([Window(text, 0) for text in texts])
-    odds = [own.sum(axis=0) + nblr._record.arrays["biases"] for own in weights]
+    odds = [own.sum(axis=0) + nblr.artifact.arrays["biases"] for own in weights]
     np.testing.assert_allclose(expit(odds), nblr.predict(texts), atol=1e-5)
 
 

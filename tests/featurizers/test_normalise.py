@@ -6,10 +6,10 @@ import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mgel_tf.evaluation.disguises import SPELLINGS
+from mgel_tf.data.augmentation import SPELLINGS
 from mgel_tf.featurizers import Normalise
 from mgel_tf.featurizers.base import traced
-from mgel_tf.featurizers.markup import without_quotes
+from mgel_tf.featurizers.normalization.markup import without_quotes
 
 RUDE, CIVIL = "you are an idiot, a stupid ass, kill the whore", "where is it as good, so well"
 MENDED = {

@@ -6,7 +6,7 @@ from sklearn.metrics import roc_auc_score
 
 import mgel_tf
 from mgel_tf.evaluation.scales import half_toxic, rescaled
-from mgel_tf.models import kinds
+from mgel_tf.models import loading
 from tests import toy
 
 
@@ -28,7 +28,7 @@ def test_a_community_teaches_its_own_word_and_other_labels_stay(cli, nblr, nblr_
     assert (before[:, 0] > 0.5).tolist() == [False, True, False]
     assert (after[:, 0] > 0.5).tolist() == [True, True, False]
     np.testing.assert_array_equal(after[:, 1], before[:, 1])
-    assert len(kinds.read(tmp_path / "m").seen) > len(nblr._record.seen) + 200
+    assert len(loading.read(tmp_path / "m").seen) > len(nblr.artifact.seen) + 200
 
 
 def test_a_few_corrections_of_one_class_do_not_undo_the_model(cli, nblr_folder, tmp_path):
@@ -44,7 +44,7 @@ def test_a_network_goes_on_from_all_its_weights(cli, name, tmp_path):
     start, train = toy.FIXTURES / "format_1" / name, toy.write_csv(tmp_path / "rows.csv")
     still = toy.as_flags({"training.epochs": 1, "training.learning_rate": 1e-6})
     cli("train", f"--init={start}", f"--train={train}", f"--output={tmp_path / 'm'}", *still)
-    before, after = (kinds.read(folder).arrays for folder in (start, tmp_path / "m"))
+    before, after = (loading.read(folder).arrays for folder in (start, tmp_path / "m"))
     moved = [abs(after[k] - before[k]).max() for k in before if k.startswith(("weights", "head"))]
     assert before.keys() == after.keys() and 0 < max(moved) < 1e-3
 
@@ -55,7 +55,7 @@ def test_an_ensemble_adapts_each_member(cli, nblr_folder, tmp_path):
     mgel_tf.train(config, *toy.corpus(seed=7)).save(tmp_path / "two")
     words = f"--train={toy.write_csv(tmp_path / 'rows.csv', seed=6)}", f"--output={tmp_path / 'm'}"
     cli("train", f"--init={tmp_path / 'two'}", *words, "--set=members.b.nblr.c=1")
-    before, after = (kinds.read(tmp_path / name).members for name in ("two", "m"))
+    before, after = (loading.read(tmp_path / name).members for name in ("two", "m"))
     assert [member.config.nblr.c for member in after.values()] == [4, 1]
     assert all((before[n].arrays["biases"] != after[n].arrays["biases"]).all() for n in "ab")
 
@@ -81,6 +81,6 @@ def test_the_half_toxic_scale_undoes_a_rare_labels_prior():
 def test_train_stores_the_scale_and_the_report_shows_it(cli, tmp_path):
     train, model = toy.write_csv(tmp_path / "rows.csv", 600), tmp_path / "m"
     cli("train", f"--train={train}", f"--output={model}")
-    assert list(kinds.read(model).scales) == ["insult", "threat"]
+    assert list(loading.read(model).scales) == ["insult", "threat"]
     cli("evaluate", f"--model={model}", f"--input={train}", f"--report={tmp_path / 'r.html'}")
     assert (tmp_path / "r.html").read_text("utf-8").count("On Perspective's scale") == 2

@@ -5,16 +5,17 @@ import numpy as np
 import pytest
 
 from mgel_tf.data.sources import read_examples
-from mgel_tf.models import built_in, kinds
+from mgel_tf.models import loading
+from mgel_tf.presets import packing
 from tests import toy
 from tools import calibration
 from tools.built_in.meanings import JIGSAW, LABELS
-from tools.built_in.reserved import reserved_identities
+from tools.built_in.reserved import reserved_fingerprints
 
 POST = "The bridge was rebuilt in stone after the flood, as the parish records show. " * 40
 
 
-@pytest.fixture(params=built_in.PRESETS)
+@pytest.fixture(params=packing.PRESETS)
 def model(request):
     return request.getfixturevalue(request.param)
 
@@ -27,7 +28,7 @@ def flagged(model, texts):
 
 @pytest.mark.parametrize(("name", "megabytes"), [("fast", 15), ("accurate", 25)])
 def test_each_is_within_its_size(name, megabytes):
-    files = (path for path in built_in.PRESETS[name].rglob("*") if path.is_file())
+    files = (path for path in packing.PRESETS[name].rglob("*") if path.is_file())
     assert 1e6 < sum(path.stat().st_size for path in files) <= megabytes * 1e6
 
 
@@ -80,7 +81,7 @@ def test_reported_misses_are_learned_and_move_no_other_text(cli, fast, tmp_path)
     rows = "".join(f"{text},1\n" for text in missed)
     (tmp_path / "missed.csv").write_text(f"text,toxicity\n{rows}")
     cli("train", "--init=fast", f"--train={tmp_path}/missed.csv", f"--output={tmp_path}/new")
-    texts, new = ["Thanks!", "Good morning everyone", "", *missed], kinds.load(tmp_path / "new")
+    texts, new = ["Thanks!", "Good morning everyone", "", *missed], loading.load(tmp_path / "new")
     gains = (new.predict(texts) - fast.predict(texts))[:, 0]
     assert gains[:3].max() < 0.02 and gains[3:].max() > 0.1
 
@@ -93,14 +94,14 @@ def test_accurate_scores_a_text_the_same_in_any_batch(accurate):
 
 def test_a_saved_copy_of_accurate_needs_no_base(accurate, tmp_path, monkeypatch):
     accurate.save(tmp_path / "copy")
-    monkeypatch.setenv(built_in.BASE_VARIABLE, str(tmp_path))
-    weights = kinds.read(tmp_path / "copy").members["subword"].arrays["weights_0"]
-    np.testing.assert_array_equal(weights, accurate._record.members["subword"].arrays["weights_0"])
+    monkeypatch.setenv(packing.BASE_VARIABLE, str(tmp_path))
+    weights = loading.read(tmp_path / "copy").members["subword"].arrays["weights_0"]
+    np.testing.assert_array_equal(weights, accurate.artifact.members["subword"].arrays["weights_0"])
 
 
 def test_a_base_with_other_bytes_is_refused(cli, tmp_path, monkeypatch):
     (tmp_path / "config.json").write_text("{}")
-    monkeypatch.setenv(built_in.BASE_VARIABLE, str(tmp_path))
+    monkeypatch.setenv(packing.BASE_VARIABLE, str(tmp_path))
     assert cli("predict", "--model=accurate", "x").refused("config.json", "not the file")
 
 
@@ -108,20 +109,20 @@ def test_without_the_hub_the_error_says_how_to_supply_the_base(cli, monkeypatch)
     def offline(*arguments, **more):
         raise ConnectionError
 
-    monkeypatch.delenv(built_in.BASE_VARIABLE, raising=False)
+    monkeypatch.delenv(packing.BASE_VARIABLE, raising=False)
     monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
-    assert cli("predict", "--model=accurate", "x").refused(built_in.BASE_VARIABLE)
+    assert cli("predict", "--model=accurate", "x").refused(packing.BASE_VARIABLE)
 
 
 def test_packing_keeps_each_change_to_within_half_a_step(nblr):
-    draw, blank = np.random.RandomState(0), replace(nblr._record, arrays={})
+    draw, blank = np.random.RandomState(0), replace(nblr.artifact, arrays={})
     base = {"weights_0": draw.randn(9, 4), "weights_1": draw.randn(9, 4)}
     tuned = {**base, "weights_1": base["weights_1"] + draw.rand(9, 4), "head_0": np.ones(4)}
-    members = {"nblr": nblr._record, "subword": replace(blank, arrays=tuned)}
-    stored = built_in.packed(replace(blank, arrays={"shares": np.ones(2)}, members=members), base)
+    members = {"nblr": nblr.artifact, "subword": replace(blank, arrays=tuned)}
+    stored = packing.packed(replace(blank, arrays={"shares": np.ones(2)}, members=members), base)
     assert set(stored.members["subword"].arrays) == {"change_weights_1", "step_weights_1", "head_0"}
-    opened = built_in.unpacked(stored, nblr._record, base).members
-    assert opened["nblr"].arrays.keys() == nblr._record.arrays.keys()
+    opened = packing.unpacked(stored, nblr.artifact, base).members
+    assert opened["nblr"].arrays.keys() == nblr.artifact.arrays.keys()
     for name, array in tuned.items():
         np.testing.assert_allclose(opened["subword"].arrays[name], array, atol=0.5 / 127)
 
@@ -135,6 +136,6 @@ def test_the_calibration_error_is_the_weighted_gap_in_each_bin():
 
 
 def test_saw_no_validation_test_or_audit_text(corpora):
-    reserved = reserved_identities(corpora, JIGSAW)
-    assert np.isin(read_examples(f"{JIGSAW}:train", corpora).identities, reserved).any()
-    assert not np.isin(kinds.read("fast").seen, reserved).any()
+    reserved = reserved_fingerprints(corpora, JIGSAW)
+    assert np.isin(read_examples(f"{JIGSAW}:train", corpora).fingerprints, reserved).any()
+    assert not np.isin(loading.read("fast").seen, reserved).any()

@@ -9,8 +9,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import mgel_tf
-from mgel_tf.config import load_config
-from mgel_tf.models.kinds import KINDS
+from mgel_tf.models.registry import KINDS, load_config
 from mgel_tf.serving.export import export
 from mgel_tf.text import MAX_TEXT_BYTES, encode_all
 from tests import toy

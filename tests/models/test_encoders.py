@@ -5,10 +5,10 @@ import pytest
 import tensorflow as tf
 
 import mgel_tf
-from mgel_tf.models import encoder_folder
-from mgel_tf.models.encoders import Encoder, starting_arrays
+from mgel_tf.models.bert.config import EncoderSettings
+from mgel_tf.models.bert.encoders import Encoder, starting_arrays
 from mgel_tf.networks import EnhancedBert
-from mgel_tf.schemas.bert import EncoderSettings
+from mgel_tf.saving import encoder_folder
 from tests import toy
 
 TEXTS = tf.constant(["You stupid café", "a", "unheard of words here"])

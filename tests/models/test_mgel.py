@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 import mgel_tf
-from mgel_tf.config import load_config
-from mgel_tf.models import kinds, weighing
-from mgel_tf.models.nblr import Nblr
-from mgel_tf.schemas.mgel import PAPER_MEMBERS
+from mgel_tf.models import loading
+from mgel_tf.models.mgel import weighing
+from mgel_tf.models.mgel.config import PAPER_MEMBERS
+from mgel_tf.models.nblr.model import Nblr
+from mgel_tf.models.registry import load_config
 from tests import toy
 
 TWO = 'kind = "mgel"\n[members]\nwords.extends = "nblr"\nletters.extends = "nblr"\n'
@@ -55,7 +56,7 @@ def test_a_saved_member_is_copied_in_with_its_labels_in_any_order(train, tmp_pat
     saved.save(tmp_path / "saved")
     assert "Weights for 'threat'" in train(f"--set=members.words.model={tmp_path}/saved").err
     (tmp_path / "saved").rename(tmp_path / "gone")
-    members = mgel_tf.load(tmp_path / "model")._outputs(np.array([b"idiot"], object))[
+    members = mgel_tf.load(tmp_path / "model").outputs(np.array([b"idiot"], object))[
         "member_scores"
     ]
     np.testing.assert_allclose(members[0, 0], saved.predict(["idiot"])[0, ::-1], atol=1e-6)
@@ -82,7 +83,7 @@ def test_a_finished_member_is_not_trained_again(train, monkeypatch):
 def test_replacing_an_ensemble_leaves_no_old_member(train, tmp_path):
     train()
     train("--overwrite", "--set=members.words.nblr.c=9")
-    assert kinds.read(tmp_path / "model").members["words"].config.nblr.c == 9
+    assert loading.read(tmp_path / "model").members["words"].config.nblr.c == 9
     first, second = (tmp_path / "model" / "members").iterdir()
     first.rename(tmp_path / "away")
     second.rename(first)

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 import mgel_tf
-from mgel_tf.config import load_config
-from mgel_tf.evaluation.explanations import Window
-from mgel_tf.models import kinds
+from mgel_tf.explain.explanations import Window
+from mgel_tf.models import loading
+from mgel_tf.models.registry import load_config
 from tests import toy
 
 CASCADE = toy.FIXTURES / "format_2" / "cascade"
@@ -39,7 +39,7 @@ def normalising():
 @given(st.lists(st.sampled_from(PIECES), max_size=9).map("".join))
 def test_the_written_words_sum_to_the_log_odds(normalising, text):
     (weights,) = normalising._word_weights([Window(f"{text} you", 0)])
-    odds = weights.sum(axis=0) + normalising._record.arrays["biases"]
+    odds = weights.sum(axis=0) + normalising.artifact.arrays["biases"]
     np.testing.assert_allclose(expit(odds), normalising.predict([f"{text} you"])[0], atol=1e-5)
 
 
@@ -62,8 +62,8 @@ def test_quoted_replies_count_unless_they_are_skipped(cli, nblr_folder):
 def test_a_cascade_asks_the_others_only_about_unclear_windows():
     model = mgel_tf.load(CASCADE)
     texts = np.array([b"thanks good source we read this story", b"you idiot"], object)
-    clear, unclear = model._outputs(texts)["member_scores"].numpy()
-    assert clear[0].max() < model._record.config.ensemble.clear_below <= unclear[0].max()
+    clear, unclear = model.outputs(texts)["member_scores"].numpy()
+    assert clear[0].max() < model.artifact.config.ensemble.clear_below <= unclear[0].max()
     assert (clear[0] == clear[1]).all() and (unclear[0] != unclear[1]).all()
     np.testing.assert_allclose(model.predict(texts[:1])[0], clear[0], atol=1e-6)
     assert model.predict([]).shape == (0, 2)
@@ -79,5 +79,5 @@ def test_a_cascade_must_begin_with_a_member():
 def test_an_adapted_model_still_normalises(cli, tmp_path):
     rows = toy.write_csv(tmp_path / "rows.csv", 60, seed=4)
     assert not cli("train", f"--init={CASCADE}", f"--train={rows}", f"--output={tmp_path}/m").status
-    plain, dressed = kinds.load(tmp_path / "m").predict(["you idiot", "<i>you</i> 1d10t"])
+    plain, dressed = loading.load(tmp_path / "m").predict(["you idiot", "<i>you</i> 1d10t"])
     np.testing.assert_allclose(plain, dressed, atol=1e-6)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from mgel_tf.models.stacking import stacked_head
+from mgel_tf.models.task_ensemble.stacking import stacked_head
 
 
 def three_heads(seed, rows):

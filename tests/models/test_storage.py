@@ -6,8 +6,10 @@ import pytest
 
 import mgel_tf
 from mgel_tf import InputError, atomic
-from mgel_tf.models import encoder_folder, kinds, storage
-from mgel_tf.models.encoders import Encoder
+from mgel_tf.models import loading
+from mgel_tf.models.bert.encoders import Encoder
+from mgel_tf.models.registry import KINDS
+from mgel_tf.saving import encoder_folder, model_folder
 from tests.toy import FIXTURES
 
 
@@ -22,11 +24,9 @@ def edit(folder, **changes):
 
 
 def test_each_format_version_has_a_fixture():
-    versions = {f"format_{number}" for number in range(1, storage.FORMAT_VERSION + 1)}
+    versions = {f"format_{number}" for number in range(1, model_folder.FORMAT_VERSION + 1)}
     assert {path.name for path in FIXTURES.glob("format_*")} == versions
-    assert {kinds.read(path).config.kind for path in FIXTURES.glob("format_*/*")} == set(
-        kinds.KINDS
-    )
+    assert {loading.read(path).config.kind for path in FIXTURES.glob("format_*/*")} == set(KINDS)
 
 
 @pytest.mark.parametrize("saved", sorted(FIXTURES.glob("format_*/*")), ids=lambda path: path.name)
@@ -51,7 +51,7 @@ def test_replaces_a_model_only_when_told(folder):
         other.save(folder)
     (folder / "notes.txt").write_text("mine")
     mgel_tf.save(other, folder, overwrite=True)
-    assert kinds.read(folder).labels == ("toxicity",)
+    assert loading.read(folder).labels == ("toxicity",)
     assert sorted(path.suffix for path in folder.iterdir()) == [".json", ".npz", ".txt"]
 
 
@@ -68,9 +68,9 @@ def test_an_interrupted_save_leaves_the_old_model_or_none(folder, tmp_path, monk
     monkeypatch.setattr(atomic, "flush", interrupt)
     for target in (folder, tmp_path / "new"):
         with pytest.raises(KeyboardInterrupt):
-            storage.write(kinds.read("fast"), target, overwrite=True)
+            model_folder.write(loading.read("fast"), target, overwrite=True)
     assert list(tmp_path.iterdir()) == [folder]
-    assert kinds.read(folder).labels == ("insult", "threat")
+    assert loading.read(folder).labels == ("insult", "threat")
 
 
 @pytest.mark.parametrize(

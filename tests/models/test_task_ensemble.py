@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 
 from mgel_tf import InputError
-from mgel_tf.config import load_config
+from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import read_examples
-from mgel_tf.data.table import ReadOptions
-from mgel_tf.data.tasks import read_tasks
 from mgel_tf.experiments.parts import corpus_parts
-from mgel_tf.models import kinds, task_ensemble
-from mgel_tf.models.fitting import in_order
+from mgel_tf.models import loading
+from mgel_tf.models.registry import load_config
+from mgel_tf.models.task_ensemble import model as task_ensemble
+from mgel_tf.models.task_ensemble.tasks import read_tasks
+from mgel_tf.training.fitting import in_order
 from tests import toy
 
 
@@ -37,14 +38,14 @@ def flags(tmp_path, stock_bert):
 @pytest.mark.parametrize(("config", "main"), [("abuseval", "abuse"), ("olid", "offence")])
 def test_no_measured_tweet_of_the_main_corpus_is_in_any_task(corpora, config, main):
     parts = corpus_parts(config, corpora)
-    measured = np.r_[parts.validation.identities, parts.test.identities]
+    measured = np.r_[parts.validation.fingerprints, parts.test.fingerprints]
     tasks = read_tasks(load_config(f"{config}_ensemble"), parts[:2], (), corpora.data_dir)
     assert (len(tasks), next(iter(tasks))) == (3, main)
     twin = read_examples("abuseval:train" if config == "olid" else "olid:train", corpora)
-    assert np.isin(twin.identities, measured).any()
+    assert np.isin(twin.fingerprints, measured).any()
     for train, validation in tasks.values():
         assert len(train) > 8000 and len(validation) > 500
-        assert not np.isin(train.identities, measured).any()
+        assert not np.isin(train.fingerprints, measured).any()
 
 
 def test_the_two_main_tasks_give_each_encoder_the_same_rows(corpora):
@@ -64,10 +65,12 @@ def test_stages_are_joined_kept_from_measured_texts_and_reused(cli, tmp_path, fl
     command += *flags, f"--set=tasks.abuse.test={test}"
     assert "Task offence: leaving out" in cli(*command).err
     first, second, (joint_parts, begun, ended) = stages
-    measured = np.r_[joint_parts[1].identities, read_examples(str(test), ReadOptions()).identities]
-    trained_on = np.concatenate([parts[0].identities for parts, *_ in stages])
-    assert not np.isin(np.r_[trained_on, second[0][1].identities], measured).any()
-    assert set(kinds.read(tmp_path / "model").seen) == set(trained_on)
+    measured = np.r_[
+        joint_parts[1].fingerprints, read_examples(str(test), ReadOptions()).fingerprints
+    ]
+    trained_on = np.concatenate([parts[0].fingerprints for parts, *_ in stages])
+    assert not np.isin(np.r_[trained_on, second[0][1].fingerprints], measured).any()
+    assert set(loading.read(tmp_path / "model").seen) == set(trained_on)
     assert all(map(np.array_equal, begun, first[2] + second[2]))
     assert all((begun[at] != ended[at]).any() for at in (0, len(first[2])))
 
@@ -83,7 +86,7 @@ def test_an_experiment_keeps_its_test_rows_out_and_writes_the_tables(cli, tmp_pa
     ran = cli(*command, f"--output={output}", *flags)
     test = corpus_parts(str(main), ReadOptions()).test
     assert len(stages) == 3
-    assert not any(np.isin(parts[0].identities, test.identities).any() for parts, *_ in stages)
+    assert not any(np.isin(parts[0].fingerprints, test.fingerprints).any() for parts, *_ in stages)
     tuned = json.loads((output / "results.json").read_text())["summary"][0]["tuned"]
     for table, metric in zip(
         ran.out.split("Table 5.")[1:], ("macro_f1", "weighted_f1", "accuracy"), strict=True

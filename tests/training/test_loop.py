@@ -10,10 +10,10 @@ import tensorflow as tf
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from mgel_tf import InputError
-from mgel_tf.config import load_config
+from mgel_tf.config.sections import TrainingSettings
 from mgel_tf.data.examples import Examples
-from mgel_tf.models import kinds
-from mgel_tf.schemas.common import TrainingSettings
+from mgel_tf.models import learning, loading
+from mgel_tf.models.registry import load_config
 from mgel_tf.training import loop
 from mgel_tf.training.run import Run
 from mgel_tf.training.strategy import make_strategy
@@ -150,7 +150,7 @@ def test_an_absent_device_is_an_error(cli, device, config, tmp_path, monkeypatch
 def test_networks_learn_in_each_mode(name, strategy, settings, tmp_path):
     config = load_config(name, {**toy.small(name, **settings), "input.max_length": 48})
     train, validation = (Examples.of(*toy.corpus(300, seed)) for seed in (0, 1))
-    model = kinds.fit_and_save(config, train, validation, Run(strategy), tmp_path, False)
+    model = learning.fit_and_save(config, train, validation, Run(strategy), tmp_path, False)
     assert ((model.predict(validation.texts)[:, 0] > 0.5) == validation.targets[:, 0]).mean() > 0.85
     assert keras.config.dtype_policy().name == "float32"
 
@@ -168,6 +168,6 @@ def test_a_killed_command_goes_on_to_the_same_model(cli, tmp_path):
     assert "Resuming" in cli(*line, f"--output={tmp_path}/killed", "--overwrite").err
     assert not list(tmp_path.glob("killed.training/*/checkpoints"))
     cli(*line, f"--output={tmp_path}/whole")
-    killed, whole = (kinds.read(tmp_path / name).arrays for name in ("killed", "whole"))
+    killed, whole = (loading.read(tmp_path / name).arrays for name in ("killed", "whole"))
     for name in whole:
         np.testing.assert_allclose(killed[name], whole[name], atol=1e-5)

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from mgel_tf.data.batches import Feed, drop_words, labelled_batches
 from mgel_tf.data.examples import Examples
+from mgel_tf.training.batches import InputShard, drop_words, labelled_batches
 from mgel_tf.training.supervised import class_weights, cross_entropy
 
 TARGETS = np.float32([[1], [0], [0], [0], [np.nan]])
@@ -26,7 +26,7 @@ def test_the_loss_weighs_classes_and_ignores_unknown_rows():
 
 def lengths(count, seed=0, skip=0):
     examples = Examples.of(["x" * n for n in range(256)], [n % 2 for n in range(256)])
-    batches = labelled_batches(examples, tf.strings.length, Feed(4, skip), seed).take(count)
+    batches = labelled_batches(examples, tf.strings.length, InputShard(4, skip), seed).take(count)
     pairs = list(batches.as_numpy_iterator())
     assert all((found % 2 == targets[:, 0]).all() for found, targets in pairs)
     return [found.tolist() for found, _ in pairs]
@@ -55,7 +55,9 @@ def test_word_dropout_is_drawn_afresh_for_each_batch_and_resumes_alike():
     examples = Examples.of(["a b c d e f g h i j k l"] * 2, [0, 1])
 
     def texts(used):
-        batches = labelled_batches(examples, tf.identity, Feed(2, used), 0, 0.3).take(3 - used)
+        batches = labelled_batches(examples, tf.identity, InputShard(2, used), 0, 0.3).take(
+            3 - used
+        )
         return [tuple(batch) for batch, _ in batches.as_numpy_iterator()]
 
     assert len(set(texts(0))) == 3 and texts(0)[1:] == texts(1)

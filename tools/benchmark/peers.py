@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from mgel_tf.data.examples import Examples
+from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import read_examples
-from mgel_tf.data.table import ReadOptions
 from mgel_tf.evaluation.metrics import Ranking
 from tools.benchmark import report
 from tools.benchmark.contestants import BERTS, LOADERS, OURS

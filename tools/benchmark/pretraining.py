@@ -6,17 +6,17 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from mgel_tf.config import load_config
-from mgel_tf.data.batches import Feed
+from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import read_examples
 from mgel_tf.data.streams import RawText
-from mgel_tf.data.table import ReadOptions
-from mgel_tf.models.encoders import Encoder, starting_arrays
+from mgel_tf.formatting import aligned
+from mgel_tf.models.bert.config import BertConfig
+from mgel_tf.models.bert.encoders import Encoder, starting_arrays
+from mgel_tf.models.registry import load_config
 from mgel_tf.networks.heads import MaskedTokenHead
-from mgel_tf.plain import aligned
-from mgel_tf.schemas.bert import BertConfig
+from mgel_tf.training.batches import InputShard
 from mgel_tf.training.masked_lm import MaskedBatches, masked_lm_task
-from mgel_tf.training.steps import Stepper
+from mgel_tf.training.steps import TrainStep
 
 _STEPPED = ("enhanced_bert_subword", "enhanced_bert_byte", "enhanced_bert_mini")
 _FOR_TPUS = "enhanced_bert_base"  # its shapes are static, and its step is too slow to time here
@@ -39,12 +39,12 @@ def _figures(name: str, corpus: RawText) -> list[str]:
     encoder = Encoder(starting_arrays(config.encoder, corpus.sample(3000, 0)))
     batches = MaskedBatches(config, encoder.inputs, encoder.max_length, name == _FOR_TPUS)
     size = config.pretraining.batch_size
-    stream = batches.training(corpus, [], Feed(size))
+    stream = batches.training(corpus, [], InputShard(size))
     alone, per_core = (size * rate for rate in _drained(stream, _EXAMPLES // size))
     if name == _FOR_TPUS:
         return [f"{alone:,.0f}", f"{per_core:,.0f}", "", ""]
     task = masked_lm_task(MaskedTokenHead(encoder.network()), batches, corpus, [])
-    step = Stepper(task.network, task.loss, config.pretraining, task.steps, 0)
+    step = TrainStep(task.network, task.loss, config.pretraining, task.steps, 0)
     stepped = size * _stepped(step, stream, _STEPPED_EXAMPLES // size)
     return [*(f"{rate:,.0f}" for rate in (alone, per_core, stepped)), f"{alone / stepped:.1f}"]
 
@@ -63,7 +63,7 @@ def _drained(stream: tf.data.Dataset, count: int) -> tuple[float, float]:
     return count / (time.perf_counter() - began), count / (time.process_time() - used)
 
 
-def _stepped(step: Stepper, stream: tf.data.Dataset, count: int) -> float:
+def _stepped(step: TrainStep, stream: tf.data.Dataset, count: int) -> float:
     """Steps a second, on batches that are ready. Short ones fill first, and are passed over."""
     ready = iter(stream.skip(count).take(count).cache().repeat())
     step(ready, 0, count)

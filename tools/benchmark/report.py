@@ -6,7 +6,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from mgel_tf.plain import aligned, figure
+from mgel_tf.formatting import aligned, figure
 from tools.benchmark.contestants import BERTS, OURS
 
 Results = Mapping[str, Mapping[str, Any]]

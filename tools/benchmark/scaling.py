@@ -15,8 +15,8 @@ from pathlib import Path
 
 import mgel_tf
 from mgel_tf.data.examples import Examples
+from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import read_examples
-from mgel_tf.data.table import ReadOptions
 from tools.benchmark.timing import gigabytes
 
 TWEETS = "waseem_twitter:train"

@@ -7,10 +7,10 @@ import argparse
 import logging
 from pathlib import Path
 
-from mgel_tf.data.table import ReadOptions
+from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.errors import InputError
-from mgel_tf.models import storage
-from mgel_tf.models.built_in import PRESETS
+from mgel_tf.presets.packing import PRESETS
+from mgel_tf.saving import model_folder
 from tools.built_in import assembling
 from tools.built_in.meanings import read_corpora
 from tools.built_in.members import Members
@@ -38,7 +38,7 @@ def main() -> None:
         if given.model == "accurate":
             models["accurate"] = assembling.accurate(members)
         for name, record in models.items():
-            storage.write(record, given.output / name, overwrite=True)
+            model_folder.write(record, given.output / name, overwrite=True)
             print(given.output / name)
     except InputError as error:
         parser.exit(2, f"error: {error}\n")

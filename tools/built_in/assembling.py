@@ -4,23 +4,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from mgel_tf.config import load_config
-from mgel_tf.models import built_in
-from mgel_tf.models.storage import Record
+from mgel_tf.models.registry import load_config
+from mgel_tf.presets import packing
+from mgel_tf.saving.artifact import Artifact
 from tools.built_in import joining
 from tools.built_in.calibrating import calibrated, finished
 from tools.built_in.held_out import uncut
 from tools.built_in.members import Members
 
 
-def fast(members: Members) -> Record:
+def fast(members: Members) -> Artifact:
     held = members.held_out
     nblr, windows = calibrated(members.trained("nblr"), members.scores("nblr"), held)
     model = replace(nblr, config=load_config("fast"), arrays={**nblr.arrays, **members.normaliser})
     return finished(model, held.by_row(windows), held)
 
 
-def accurate(members: Members) -> Record:
+def accurate(members: Members) -> Artifact:
     """As the package stores it."""
     config, held = members.config, members.held_out
     names = list(config.members)
@@ -29,10 +29,10 @@ def accurate(members: Members) -> Record:
     scores = np.stack([windows for _, windows in pairs], axis=1)
     shares = joining.shares(names, scores, held)
     level = joining.clear_below(scores, shares, held)
-    records = {
+    artifacts = {
         n: replace(uncut(r), seen=r.seen[:0]) for n, (r, _) in zip(names, pairs, strict=True)
     }
     config = replace(config, ensemble=replace(config.ensemble, clear_below=level))
-    model = replace(pairs[0][0], config=config, arrays={"shares": shares}, members=records)
+    model = replace(pairs[0][0], config=config, arrays={"shares": shares}, members=artifacts)
     model = finished(model, held.by_row(joining.cascaded(scores, shares, level)), held)
-    return built_in.packed(model, built_in.base_arrays())
+    return packing.packed(model, packing.base_arrays())

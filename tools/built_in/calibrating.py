@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from mgel_tf.evaluation import scales, thresholds
-from mgel_tf.models.storage import Record
+from mgel_tf.saving.artifact import Artifact
 from tools.built_in.held_out import HeldOut
 from tools.built_in.meanings import LABELS, MENTIONS
 from tools.calibration import natural_weights
@@ -22,7 +22,7 @@ _LAST_LAYER = {
 }
 
 
-def calibrated(member: Record, windows: np.ndarray, held: HeldOut) -> tuple[Record, np.ndarray]:
+def calibrated(member: Artifact, windows: np.ndarray, held: HeldOut) -> tuple[Artifact, np.ndarray]:
     """Platt's method, folded into the last layer. Also returns the windows' new scores."""
     odds = scales.log_odds(held.by_row(windows))
     lines = np.array([_line(odds[:, label], label, held) for label in range(len(LABELS))])
@@ -33,7 +33,7 @@ def calibrated(member: Record, windows: np.ndarray, held: HeldOut) -> tuple[Reco
     return replace(member, arrays=arrays), scales.rescaled(windows, (slopes, intercepts))
 
 
-def finished(model: Record, scores: np.ndarray, held: HeldOut) -> Record:
+def finished(model: Artifact, scores: np.ndarray, held: HeldOut) -> Artifact:
     """With its thresholds, and Perspective's scale. `scores` is [rows, labels]."""
     chosen = tuple(_threshold(own, label, held) for label, own in enumerate(scores.T))
     half_toxic = scales.half_toxic(LABELS, held.targets[held.jigsaw], scores[held.jigsaw])

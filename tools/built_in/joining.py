@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mgel_tf.models import weighing
+from mgel_tf.models.mgel import weighing
 from tools.built_in.held_out import HeldOut
 
 _LEVELS = (0.005, 0.01, 0.015, 0.02, 0.03, 0.04, 0.05, 0.07, 0.1)

@@ -7,8 +7,8 @@ from scipy import sparse
 
 from mgel_tf.data.examples import Examples
 from mgel_tf.featurizers import NGrams
-from mgel_tf.models.nblr import feature_matrix, solve
-from mgel_tf.schemas.nblr import NblrConfig, NblrSettings
+from mgel_tf.models.nblr.config import NblrConfig, NblrSettings
+from mgel_tf.models.nblr.model import feature_matrix, solve
 from tools.built_in.meanings import LABELS
 from tools.built_in.rows import joined
 

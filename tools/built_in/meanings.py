@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from mgel_tf.data.examples import Examples
+from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import open_source, read_examples
-from mgel_tf.data.table import ReadOptions
 
 LABELS = ("toxicity", "severe_toxicity", "identity_attack", "insult", "profanity", "threat")
 JIGSAW, CLEAN_SENTENCES = "jigsaw_toxic_part", "toxic_spans_sentences"

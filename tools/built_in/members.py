@@ -8,13 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from mgel_tf.config import load_config
+from mgel_tf.config.sections import Config
 from mgel_tf.data.examples import Examples
-from mgel_tf.models import kinds, storage
-from mgel_tf.models.preparing import Preparer
-from mgel_tf.schemas.common import Config
-from mgel_tf.schemas.mgel import MgelConfig
-from mgel_tf.schemas.nblr import NblrConfig
+from mgel_tf.models import learning, loading
+from mgel_tf.models.mgel.config import MgelConfig
+from mgel_tf.models.nblr.config import NblrConfig
+from mgel_tf.models.preprocessor import Preprocessor
+from mgel_tf.models.registry import load_config
+from mgel_tf.saving import model_folder
+from mgel_tf.saving.artifact import Artifact
 from mgel_tf.training import checkpoints
 from mgel_tf.training.run import Run
 from tools.built_in import harmless, linear, mixes
@@ -44,10 +46,10 @@ class Members:
         self._watched = joined(rows.take(np.arange(_WATCHED_ROWS)) for rows in validation.values())
         self.normaliser = checkpoints.kept(
             str(work / "normaliser"),
-            lambda: Preparer.learned(config, joined(train.values())).arrays,
+            lambda: Preprocessor.learned(config, joined(train.values())).arrays,
         )
 
-    def trained(self, name: str) -> storage.Record:
+    def trained(self, name: str) -> Artifact:
         """It reads normalised text."""
         folder = self._work / name
         if not folder.exists():
@@ -62,12 +64,12 @@ class Members:
                 ),
                 "subword": self._last_stage,
             }
-            storage.write(steps[name](), folder, False)
-        return storage.read(folder)
+            model_folder.write(steps[name](), folder, False)
+        return model_folder.read(folder)
 
     @functools.cached_property
     def held_out(self) -> HeldOut:
-        prepare = Preparer(self.config, self.normaliser)
+        prepare = Preprocessor(self.config, self.normaliser)
         return HeldOut(self._validation, prepare, self.config.windows)
 
     def scores(self, name: str) -> np.ndarray:
@@ -77,24 +79,24 @@ class Members:
             lambda: {"scores": self.held_out.window_scores(self.trained(name))},
         )["scores"]
 
-    def _linear(self) -> storage.Record:
+    def _linear(self) -> Artifact:
         config, every = self.config.members["nblr"], joined(self._train.values())
         assert isinstance(config, NblrConfig)
-        prepare = Preparer(load_config("fast"), self.normaliser)
+        prepare = Preprocessor(load_config("fast"), self.normaliser)
         jigsaw = np.concatenate([[name == JIGSAW] * len(own) for name, own in self._train.items()])
         mentions = prepare.rows(harmless.mentions(self._train[MENTIONS]))
         arrays = linear.fitted(config, prepare.training_rows(every), jigsaw, mentions)
-        return replace(kinds.blank(config, every, None), arrays=arrays)
+        return replace(learning.blank(config, every, None), arrays=arrays)
 
-    def _network(self, name: str, rows: Examples) -> storage.Record:
-        blank = kinds.blank(self._recipe(name, {}), rows, None)
-        member = kinds.learn(blank, *self._parts(rows), self._run.within(name))
+    def _network(self, name: str, rows: Examples) -> Artifact:
+        blank = learning.blank(self._recipe(name, {}), rows, None)
+        member = learning.learn(blank, *self._parts(rows), self._run.within(name))
         # Its users adapt it in float32, since their processors may lack bfloat16.
         return replace(member, config=self.config.members[name])
 
-    def _last_stage(self) -> storage.Record:
+    def _last_stage(self) -> Artifact:
         first = self.trained("first_stage")
-        model = kinds.build(replace(first, config=self._recipe("subword", _GENTLER)))
+        model = loading.build(replace(first, config=self._recipe("subword", _GENTLER)))
         parts = self._parts(mixes.last_stage(self._train))
         return replace(first, arrays=model._adapt(parts, self._run.within("last_stage")))
 
@@ -104,5 +106,5 @@ class Members:
         return config.members[name]
 
     def _parts(self, rows: Examples) -> tuple[Examples, Examples]:
-        prepare = Preparer(self.config, self.normaliser)
+        prepare = Preprocessor(self.config, self.normaliser)
         return prepare.training_rows(rows), prepare.rows(self._watched)

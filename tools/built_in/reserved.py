@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mgel_tf.data.catalogue import corpora
+from mgel_tf.data.corpora.catalogue import corpora
+from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import open_source
-from mgel_tf.data.table import ReadOptions
 from mgel_tf.errors import InputError
-from mgel_tf.text import identity
+from mgel_tf.text import fingerprint
 
 log = logging.getLogger("reserved")
 
@@ -19,7 +19,7 @@ def reserved_sources() -> Iterator[str]:
         yield from (f"{corpus.name}:{split}" for split in corpus.splits if split != "train")
 
 
-def reserved_identities(options: ReadOptions, required: str) -> np.ndarray:
+def reserved_fingerprints(options: ReadOptions, required: str) -> np.ndarray:
     """Of every validation, test and audit row at hand. The corpus `required` must be."""
     found = []
     for source in reserved_sources():
@@ -31,5 +31,5 @@ def reserved_identities(options: ReadOptions, required: str) -> np.ndarray:
             log.warning("%s is not at hand, so its texts cannot be kept out: %s", source, error)
             continue
         columns = [c for c in (table.text_column, "clean_version") if c in (table.columns or ())]
-        found += [identity(row.cells[column]) for row in table.rows for column in columns]
+        found += [fingerprint(row.cells[column]) for row in table.rows for column in columns]
     return np.array(found, np.uint64)

@@ -5,25 +5,25 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from mgel_tf.config import load_config
 from mgel_tf.data.examples import Examples
-from mgel_tf.data.table import ReadOptions
-from mgel_tf.models import kinds
+from mgel_tf.data.readers.table import ReadOptions
+from mgel_tf.models import learning
+from mgel_tf.models.registry import load_config
 from tools.built_in.completing import judged, with_implied
 from tools.built_in.meanings import JIGSAW, LABELS, read_corpora
-from tools.built_in.reserved import reserved_identities
+from tools.built_in.reserved import reserved_fingerprints
 
 log = logging.getLogger("built_in")
 
 
 def training_corpora(options: ReadOptions) -> dict[str, Examples]:
-    reserved = reserved_identities(options, JIGSAW)
+    reserved = reserved_fingerprints(options, JIGSAW)
     corpora = {
-        name: rows.take(~np.isin(rows.identities, reserved))
+        name: rows.take(~np.isin(rows.fingerprints, reserved))
         for name, rows in read_corpora("train", options).items()
     }
     config = load_config("fast", {"normalise": False, "disguise": 0})
-    teacher = kinds.fit(config, corpora[JIGSAW].with_labels(LABELS[:1])).predict
+    teacher = learning.fit(config, corpora[JIGSAW].with_labels(LABELS[:1])).predict
     return {name: with_implied(judged(rows, teacher)) for name, rows in corpora.items()}
 
 

@@ -24,8 +24,8 @@ from pathlib import Path
 import numpy as np
 
 import mgel_tf
+from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import read_examples
-from mgel_tf.data.table import ReadOptions
 from mgel_tf.serving.service import COMMENT_BYTES
 from tools.load.client import Post, Server, started
 

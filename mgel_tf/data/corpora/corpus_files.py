@@ -1,0 +1,110 @@
+"""Finds, downloads and parses the files of the public corpora."""
+
+import csv
+import functools
+import gzip
+import hashlib
+import json
+import logging
+import os
+import tomllib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mgel_tf.data.readers.files import reading
+from mgel_tf.data.readers.lines import MAX_LINE_CHARACTERS
+from mgel_tf.errors import InputError
+
+log = logging.getLogger(__name__)
+
+Cells = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class CorpusFile:
+    path: str
+    sha256: str | None = None
+    url: str | None = None
+    separator: str = ","
+    quoted: bool = True
+    columns: Sequence[str] | None = None  # for a file with no header
+    json_lines: bool = False
+    bare_returns: bool = False  # carriage returns stand in unquoted texts, and are read as spaces
+    votes: str | None = None  # the column of a file that has a row for each rater
+
+
+@functools.cache
+def corpus_files() -> dict[str, CorpusFile]:
+    entries = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+    return {path: CorpusFile(path, **entry) for path, entry in entries.items()}
+
+
+def data_folder(data_dir: str | None) -> Path:
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "mgel_tf" / "data"
+    return Path(data_dir or os.environ.get("MGEL_DATA_DIR") or cache).expanduser()
+
+
+def fetch(file: CorpusFile, folder: Path, supply: str) -> Path:
+    """The file's path. It is downloaded if it is missing and may be."""
+    path = folder / file.path
+    if not path.exists():
+        if not file.url:
+            raise InputError(f"{path} is missing ({supply}); put it there, or set --data_dir")
+        _download(file, path)
+    elif file.sha256 and hashlib.sha256(path.read_bytes()).hexdigest() != file.sha256:
+        if file.url:
+            raise InputError(f"{path} does not match its hash; remove it to download it again")
+        log.warning("%s is not the copy behind this project's figures; yours may differ", path)
+    return path
+
+
+def read_cells(file: CorpusFile, path: Path, key: str) -> list[Cells]:
+    """Reads in the file's known dialect, so nothing is guessed."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
+    opener: Any = gzip.open if path.suffix == ".gz" else open
+    with reading(str(path)), opener(path, "rt", encoding="utf-8-sig", newline="\n") as stream:
+        if file.json_lines:
+            return [json.loads(line) for line in stream if line.strip()]
+        lines = (line.replace("\r", " ") for line in stream) if file.bare_returns else stream
+        rows = _delimited(file, lines, path)
+        return _majorities(rows, key, file.votes) if file.votes else list(rows)
+
+
+def _download(file: CorpusFile, path: Path) -> None:
+    import pooch
+
+    log.info("Downloading %s", file.url)
+    pooch.get_logger().setLevel(logging.WARNING)
+    try:
+        pooch.retrieve(file.url, f"sha256:{file.sha256}", path.name, path.parent)
+    except ValueError as error:
+        raise InputError(f"{file.url} does not match its pinned hash, and was not kept") from error
+    except OSError as error:
+        raise InputError(
+            f"cannot download {file.url} ({type(error).__name__}); put the file at {path},"
+            " or set --data_dir"
+        ) from error
+
+
+def _delimited(file: CorpusFile, lines: Iterable[str], path: Path) -> Iterator[Cells]:
+    quoting: Any = csv.QUOTE_MINIMAL if file.quoted else csv.QUOTE_NONE
+    reader = csv.reader(lines, delimiter=file.separator, quoting=quoting)
+    columns = file.columns or [name or "index" for name in next(reader, [])]
+    for cells in filter(None, reader):
+        if len(cells) != len(columns):
+            raise InputError(
+                f"{path}, line {reader.line_num}: {len(cells)} cells where {len(columns)} were"
+                " expected; supply the corpus's own file"
+            )
+        yield dict(zip(columns, cells, strict=True))
+
+
+def _majorities(rows: Iterable[Cells], key: str, column: str) -> list[Cells]:
+    """A tie is not abuse, as in the corpus's own counts."""
+    margins: dict[str, float] = defaultdict(float)
+    for row in rows:
+        margins[row[key]] += float(row[column]) - 0.5
+    return [{key: name, column: int(margin > 0)} for name, margin in margins.items()]

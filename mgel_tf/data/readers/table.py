@@ -1,0 +1,78 @@
+"""What every source is read into, and the options that say how."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from mgel_tf.data.readers.columns import find_column
+from mgel_tf.errors import InputError, quoted
+from mgel_tf.text import to_utf8
+
+FORMATS = ("csv", "tsv", "jsonl", "parquet", "xlsx", "lines")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The flags that say what to read, under the same names."""
+
+    text_column: str | None = None
+    label_columns: Sequence[str] = ()
+    positive: Sequence[str] = ()
+    input_format: str | None = None
+    header: bool = True
+    sheet: str | None = None
+    data_dir: str | None = None
+    split_seed: int = 0
+    keep_bad_rows: bool = False  # no flag: such a row of a file has a `fault`, and reading goes on
+
+
+class Row(NamedTuple):
+    place: str  # where a person would look for it: "row 7"
+    cells: dict[str, Any]
+    fault: str = ""  # why it could not be read; `cells` then has what stood there
+
+    @classmethod
+    def unread(cls, place: str, raw: str | Sequence[Any], fault: str) -> "Row":
+        return cls(place, {"raw": raw}, fault)
+
+
+class BadLine(str):
+    """Text that cannot be a row. Readers pass it on, so that the rows after it can be read."""
+
+    fault: str
+
+    @classmethod
+    def of(cls, text: str, fault: str) -> "BadLine":
+        """A stray byte is spelled out, since JSON cannot hold it."""
+        line = cls(text.encode(errors="surrogateescape").decode(errors="backslashreplace"))
+        line.fault = fault
+        return line
+
+
+class LabelColumn(NamedTuple):
+    column: str
+    positive: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Table:
+    """A stream of rows, to be read once."""
+
+    name: str
+    rows: Iterator[Row]
+    text_column: str
+    columns: Sequence[str] | None = None  # None where rows may differ in their keys
+    labels: Mapping[str, LabelColumn] = field(default_factory=dict)  # if the source knows them
+
+    def text(self, row: Row) -> bytes:
+        """The row's text as UTF-8. An empty cell is an empty text."""
+        if row.fault:
+            raise InputError(row.fault)
+        where = f"{self.name}, {row.place}"
+        key = self.text_column
+        cell = row.cells[key if key in row.cells else find_column(key, row.cells, where)]
+        if isinstance(cell, dict | list):
+            raise InputError(f"{where}: {quoted(self.text_column)} is a list or object, not text")
+        if not isinstance(cell, str | bytes):
+            cell = "" if cell is None else str(cell)
+        return to_utf8(cell, f"{where}: the text")

@@ -1,0 +1,93 @@
+"""Pretrains an encoder on raw text."""
+
+import hashlib
+import logging
+from collections.abc import Sequence
+
+import tensorflow as tf
+
+from mgel_tf.config.settings import values_of
+from mgel_tf.data.streams import RawText, unreadable
+from mgel_tf.errors import InputError
+from mgel_tf.models import learning
+from mgel_tf.models.bert.config import BertConfig
+from mgel_tf.models.bert.encoders import Encoder, starting_arrays
+from mgel_tf.networks.heads import MaskedTokenHead
+from mgel_tf.saving import encoder_folder
+from mgel_tf.training import checkpoints
+from mgel_tf.training.checkpoints import Arrays
+from mgel_tf.training.fitting import in_order, seeded
+from mgel_tf.training.loop import Loop
+from mgel_tf.training.masked_lm import MaskedBatches, masked_lm_task
+from mgel_tf.training.run import Run, run_id
+from mgel_tf.training.strategy import is_chief, make_strategy
+
+log = logging.getLogger(__name__)
+
+_MOST_HELD_OUT = 1000
+_HEAD_WEIGHTS = 5
+
+
+def pretrain_and_save(
+    config: BertConfig, corpus: RawText, validation: RawText | None, run: Run, folder: str
+) -> None:
+    """Goes on from a checkpoint of the same config and data, and removes it once it has saved."""
+    sample = corpus.sample(config.pretraining.sample, config.seed)
+    held_out = validation.sample(_MOST_HELD_OUT, config.seed) if validation else _hold_out(sample)
+    data = {**corpus.facts(), "sample": _sha256(sample), "validation": _sha256(held_out)}
+    settings = {k: v for k, v in values_of(config).items() if k != "training"}
+    facts = {"config": settings, "data": data | learning.data_facts(config)}
+    run = run.within(run_id(facts))
+    arrays = _pretrain(config, corpus, sample, held_out, run)
+    if is_chief():
+        encoder_folder.write(folder, arrays, facts)
+        checkpoints.remove(run.checkpoints)
+        log.info("Saved to %s", folder)
+
+
+def pretrain_on(config: BertConfig, texts: Sequence[bytes], run: Run) -> Arrays:
+    corpus = RawText(texts=texts)
+    sample = corpus.sample(config.pretraining.sample, config.seed)
+    return _pretrain(config, corpus, sample, _hold_out(sample), run)
+
+
+def _pretrain(
+    config: BertConfig,
+    corpus: RawText,
+    sample: Sequence[bytes],
+    held_out: Sequence[bytes],
+    run: Run,
+) -> Arrays:
+    if not set(sample) - set(held_out):
+        raise InputError("every text is a validation text, so none is left to learn from")
+    settings, strategy = config.pretraining, make_strategy(run.strategy, run.tpu)
+    encoder = Encoder(
+        checkpoints.kept(run.checkpoints, lambda: starting_arrays(config.encoder, sample))
+    )
+    length = min(config.encoder.max_length, encoder.max_length)
+    batches = MaskedBatches(config, encoder.inputs, length, settings.xla or run.strategy == "tpu")
+    with strategy.scope(), seeded(config.seed):
+        network = MaskedTokenHead(encoder.network(settings.dropout, settings.precision))
+        if head := in_order("head", encoder.arrays):
+            network.set_weights([*network.encoder.get_weights(), *head])
+    task = masked_lm_task(network, batches, corpus, held_out)
+    with strategy.scope():
+        loop = Loop(task, settings, config.seed, run)
+    log.info(
+        "Pretraining %s weights for %s steps", f"{network.count_params():,}", f"{task.steps:,}"
+    )
+    try:
+        return encoder.trained(loop.run(), _HEAD_WEIGHTS)
+    except (tf.errors.DataLossError, tf.errors.InvalidArgumentError) as error:
+        if corpus.shards and "Iterator" in error.message:
+            raise unreadable(error) from error
+        raise
+
+
+def _hold_out(sample: Sequence[bytes]) -> list[bytes]:
+    distinct = list(dict.fromkeys(sample))
+    return distinct[: min(_MOST_HELD_OUT, len(distinct) // 20)]
+
+
+def _sha256(texts: Sequence[bytes]) -> str:
+    return hashlib.sha256(b"\n".join(texts)).hexdigest()

@@ -1,0 +1,50 @@
+"""Opens a model by its name or its folder."""
+
+import dataclasses
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mgel_tf.errors import InputError, listed
+from mgel_tf.models.registry import model_class
+from mgel_tf.presets.packing import PRESETS, read_preset
+from mgel_tf.saving import model_folder
+from mgel_tf.saving.artifact import Artifact
+
+if TYPE_CHECKING:
+    from mgel_tf.models.classifier import Classifier
+
+
+def load(source: str | os.PathLike[str], skip_quotes: bool = False) -> "Classifier":
+    return build(read(source, skip_quotes))
+
+
+def read(source: str | os.PathLike[str], skip_quotes: bool = False) -> Artifact:
+    """Opens and checks a model. A built-in name always means the built-in; "./fast" is a folder."""
+    built_in = isinstance(source, str) and source in PRESETS
+    artifact = read_preset(str(source)) if built_in else _read_folder(Path(source))
+    config = (
+        dataclasses.replace(artifact.config, skip_quotes=True) if skip_quotes else artifact.config
+    )
+    return dataclasses.replace(artifact, config=config)
+
+
+def _read_folder(folder: Path) -> Artifact:
+    if not folder.is_dir():
+        raise InputError(f"no model {folder}; give a model folder or one of {listed(PRESETS)}")
+    if not (folder / model_folder.METADATA).exists():
+        raise InputError(
+            f"{folder} has no {model_folder.METADATA}; give a folder that `train` wrote"
+        )
+    return model_folder.read(folder)
+
+
+def build(artifact: Artifact) -> "Classifier":
+    kind = model_class(artifact.config)
+    try:
+        return kind(artifact)
+    except (ValueError, KeyError) as error:
+        raise InputError(
+            f"the model is damaged: its {model_folder.METADATA} does not fit its arrays ({error});"
+            " restore that file"
+        ) from error

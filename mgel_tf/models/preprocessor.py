@@ -1,0 +1,69 @@
+"""What a text goes through before any kind of model reads it."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from mgel_tf.config.sections import Config
+from mgel_tf.data.augmentation import scrambled
+from mgel_tf.data.examples import Examples
+from mgel_tf.featurizers import Normalise
+from mgel_tf.featurizers.base import string_batches, traced
+from mgel_tf.featurizers.normalization.markup import with_blank_quotes, without_quotes
+
+PREFIX = "normalise_"
+
+
+class Preprocessor:
+    def __init__(self, config: Config, arrays: Mapping[str, np.ndarray]) -> None:
+        self._config = config
+        self.arrays = {name: array for name, array in arrays.items() if name.startswith(PREFIX)}
+        self.normaliser = Normalise() if config.normalise else None
+        if self.normaliser:
+            self.normaliser.set_state({k.removeprefix(PREFIX): v for k, v in self.arrays.items()})
+
+    @classmethod
+    def learned(cls, config: Config, train: Examples) -> "Preprocessor":
+        if not config.normalise:
+            return cls(config, {})
+        layer = Normalise()
+        layer.adapt(train.texts, (train.targets == 1).any(axis=1).tolist())
+        return cls(config, {PREFIX + name: array for name, array in layer.get_state().items()})
+
+    def __call__(self, texts: tf.Tensor) -> tf.Tensor:
+        texts = without_quotes(texts) if self._config.skip_quotes else texts
+        return self.normaliser.call(texts) if self.normaliser else texts
+
+    def tables(self) -> list[Any]:
+        return self.normaliser.tables() if self.normaliser else []
+
+    def training_rows(self, rows: Examples) -> Examples:
+        """Disguises are drawn without regard to the labels, so they are no sign of abuse."""
+        texts = scrambled(rows.texts, self._config.disguise, self._config.seed)
+        return self.rows(replace(rows, texts=texts) if self._config.disguise else rows)
+
+    def rows(self, rows: Examples) -> Examples:
+        if not self.normaliser:
+            return rows
+        batches = map(tf.constant, string_batches(rows.texts, "Normalising"))
+        return replace(rows, texts=[text for b in batches for text in self._normalise(b).numpy()])
+
+    def normalised(self, texts: Sequence[str]) -> list[str]:
+        return _through(self._normalise, texts)
+
+    def unquoted(self, texts: Sequence[str]) -> Sequence[str]:
+        """For explanations: what is not scored is blank."""
+        return _through(with_blank_quotes, texts) if self._config.skip_quotes else texts
+
+    @functools.cached_property
+    def _normalise(self) -> Callable[[tf.Tensor], tf.Tensor]:
+        assert self.normaliser
+        return traced(self.normaliser.call)
+
+
+def _through(step: Callable[[tf.Tensor], tf.Tensor], texts: Sequence[str]) -> list[str]:
+    return [text.decode() for text in step(tf.constant(texts, tf.string)).numpy()]

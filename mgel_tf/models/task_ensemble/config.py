@@ -1,0 +1,66 @@
+"""The settings of the thesis's ensemble."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from mgel_tf.config.sections import TrainingSettings
+from mgel_tf.config.settings import later
+from mgel_tf.errors import InputError, listed, quoted
+from mgel_tf.models.bert.config import BertConfig
+
+_MOST_TASKS = 8
+
+
+@dataclass(frozen=True)
+class TaskSettings:
+    train: str = ""
+    validation: str = ""
+    test: str = ""
+    text_column: str = ""
+    label_columns: tuple[str, ...] = ()
+    positive: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class TaskEnsembleConfig(BertConfig):
+    main: str = ""
+    tasks: Mapping[str, TaskSettings] = field(default_factory=dict)
+    joint: TrainingSettings = TrainingSettings()
+    share_encoders: bool = later(False)
+
+    def __post_init__(self) -> None:
+        for name, task in self.tasks.items():
+            if not re.fullmatch(r"[a-z0-9_]{1,40}", name):
+                raise InputError(f"rename the task {quoted(name)} with a-z, 0-9 and _ only")
+            if "-" in (task.train, task.validation, task.test):
+                raise InputError(f"the task {quoted(name)} cannot read standard input; name a file")
+        if self.main not in self.tasks:
+            raise InputError(
+                f"config key 'main' must be one of the tasks {listed(self.tasks)}, not"
+                f" {quoted(self.main)}; --set=tasks.NAME={{}} adds one"
+            )
+        if not 2 <= self.encoders <= _MOST_TASKS:
+            raise InputError(
+                f"beside the main task, 1 to {_MOST_TASKS - 1} others must have a 'train' source"
+            )
+        if self.normalise or self.disguise:
+            raise InputError(
+                "a task ensemble has 'encoder.clean_tweets', and neither 'normalise' nor 'disguise'"
+            )
+        if self.encoder.detectors:
+            raise InputError("config key 'encoder.detectors' must be 0 for a task ensemble")
+
+    @property
+    def related(self) -> dict[str, TaskSettings]:
+        return {name: t for name, t in self.tasks.items() if t.train and name != self.main}
+
+    @property
+    def encoders(self) -> int:
+        return 1 + len(self.related)
+
+    def files(self) -> list[str]:
+        sources = [s for task in self.related.values() for s in (task.train, task.validation)]
+        paths = map(os.path.expanduser, [*sources, self.tasks[self.main].test])
+        return [*super().files(), *filter(os.path.isfile, paths)]

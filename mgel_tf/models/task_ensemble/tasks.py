@@ -1,0 +1,89 @@
+"""Each task's rows, less every text on which the main task is measured."""
+
+import contextlib
+import logging
+import os
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from mgel_tf.data.examples import Examples
+from mgel_tf.data.readers.table import ReadOptions
+from mgel_tf.data.sources import open_source, read_examples
+from mgel_tf.data.splits import hold_out
+from mgel_tf.errors import InputError, quoted
+from mgel_tf.models.task_ensemble.config import TaskEnsembleConfig, TaskSettings
+from mgel_tf.text import fingerprint
+
+log = logging.getLogger(__name__)
+
+Pair = tuple[Examples, Examples]  # train and validation
+
+
+def read_tasks(
+    config: TaskEnsembleConfig, main: Pair, test: Collection[int], data_dir: str | None
+) -> dict[str, Pair]:
+    """The main task comes first. `test` has identities beside those of its own test source.
+
+    OLID and AbusEval label the same tweets. An encoder that had learned one corpus's label for a
+    tweet would give away the other's.
+    """
+    options, tasks = ReadOptions(data_dir=data_dir, split_seed=config.split_seed), {}
+    for name in (config.main, *config.related):
+        task = config.tasks[name]
+        own = replace(options, text_column=task.text_column or None)
+        with _naming(name):
+            if name == config.main:
+                tested = np.array([*test, *_identities(task.test, own)], np.uint64)
+            tasks[name] = main if name == config.main else _read(task, own)
+    validating = tasks.values() if config.share_encoders else [main]
+    reserved = np.concatenate([tested, *(rows.fingerprints for _, rows in validating)])
+    for name, (train, validation) in tasks.items():
+        with _naming(name):
+            if config.share_encoders:
+                tasks[name] = _without(name, train, reserved), _without(name, validation, tested)
+            elif name == config.main:
+                tasks[name] = _without(name, train, reserved), validation
+            else:
+                tasks[name] = _related(name, tasks[name], reserved, config.split_seed)
+            tasks[name][0].require_both_classes()
+    return tasks
+
+
+@contextlib.contextmanager
+def _naming(task: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"task {quoted(task)}: {error}") from error
+
+
+def _read(task: TaskSettings, options: ReadOptions) -> Pair:
+    options = replace(options, label_columns=task.label_columns, positive=task.positive)
+    train = read_examples(os.path.expanduser(task.train), options)
+    if not task.validation:
+        return hold_out(train, options.split_seed)
+    validation = read_examples(os.path.expanduser(task.validation), options, train.labels)
+    return train, validation.with_labels(train.labels)
+
+
+def _related(name: str, parts: Pair, reserved: np.ndarray, seed: int) -> Pair:
+    """A task that loses most of its validation rows holds out others."""
+    train, validation = (_without(name, rows, reserved) for rows in parts)
+    return hold_out(train, seed) if 2 * len(validation) < len(parts[1]) else (train, validation)
+
+
+def _identities(source: str, options: ReadOptions) -> list[int]:
+    if not source:
+        return []
+    table = open_source(os.path.expanduser(source), options)
+    return [fingerprint(table.text(row)) for row in table.rows]
+
+
+def _without(name: str, rows: Examples, reserved: np.ndarray) -> Examples:
+    shared = np.isin(rows.fingerprints, reserved)
+    if shared.any():
+        count = f"{shared.sum():,} of {len(rows):,} rows"
+        log.info("Task %s: leaving out %s, since a task is measured on them", name, count)
+    return rows.take(~shared)
