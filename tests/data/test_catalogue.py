@@ -10,7 +10,7 @@ from mgel_tf.data.corpora import catalogue
 from mgel_tf.data.corpora.corpus_files import CorpusFile, corpus_files, fetch
 from mgel_tf.data.describe import describe
 from mgel_tf.data.readers.table import ReadOptions
-from mgel_tf.data.sources import read_examples
+from mgel_tf.data.sources import open_source, read_examples
 
 
 @pytest.fixture
@@ -80,6 +80,8 @@ def test_waseem_twitter_gives_the_papers_table_1(corpora):
         ("hateval", 13_000, 5_470),
         ("dynahate:validation", 500, 264),
         ("germeval2018", 8_541, 2_890),
+        ("conda:test", 8_974, 1_183),
+        ("toxicr", 19_651, 3_757),
     ],
 )
 def test_a_corpus_is_read_whole(corpora, source, rows, abusive):
@@ -87,6 +89,18 @@ def test_a_corpus_is_read_whole(corpora, source, rows, abusive):
     assert (len(examples), examples.targets.sum()) == (rows, abusive)
 
 
-@pytest.mark.parametrize("name", sorted(set(catalogue.corpora()) - {"wikipedia_attacks"}))
+# A thousand of the dialogues of xpersona open with a placeholder, which is no text.
+UNLABELLED = {"goemotions": 54_263, "xpersona": 14_632 - 1_000, "tatoeba": 29_548}
+
+
+@pytest.mark.parametrize("name", UNLABELLED)
+def test_an_unlabelled_corpus_is_split_whole(corpora, name):
+    parts = [open_source(f"{name}:{split}", corpora).rows for split in catalogue.SPLITS]
+    assert sum(len(list(rows)) for rows in parts) == UNLABELLED[name]
+
+
+@pytest.mark.parametrize(
+    "name", sorted(set(catalogue.corpora()) - {"wikipedia_attacks", *UNLABELLED})
+)
 def test_every_corpus_opens_with_its_labels(corpora, name):
     assert read_examples(name, corpora).labels == tuple(catalogue.corpora()[name].labels)

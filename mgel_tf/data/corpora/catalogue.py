@@ -4,7 +4,7 @@ import functools
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import compress
+from itertools import chain, compress
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +33,7 @@ class Corpus:
     text: str = "text"
     key: str = "id"
     supply: str = ""
+    stacked: bool = False
     shares: str | None = None
     split_column: str | None = None
     replace: Mapping[str, str] = field(default_factory=dict)
@@ -47,7 +48,8 @@ class Corpus:
 def corpora() -> dict[str, Corpus]:
     entries = tomllib.loads(Path(__file__).with_name("corpora.toml").read_text("utf-8"))
     for entry in entries.values():
-        entry["labels"] = {name: LabelColumn(**label) for name, label in entry["labels"].items()}
+        labels = entry.get("labels", {})
+        entry["labels"] = {name: LabelColumn(**label) for name, label in labels.items()}
     return {name: Corpus(name, **entry) for name, entry in entries.items()}
 
 
@@ -99,7 +101,8 @@ def _examples(corpus: Corpus, records: Sequence[Cells]) -> Examples:
         for name, (column, positive) in corpus.labels.items()
     ]
     texts = [cells[corpus.text].encode() for cells in records]
-    return Examples(texts, tuple(corpus.labels), np.stack(targets, axis=1))
+    targets = targets or [np.zeros(len(texts), np.float32)]  # unlabelled rows are one stratum
+    return Examples(texts, tuple(corpus.labels) or ("none",), np.stack(targets, axis=1))
 
 
 def _part(corpus: Corpus, part: str, options: ReadOptions) -> list[Cells]:
@@ -108,6 +111,8 @@ def _part(corpus: Corpus, part: str, options: ReadOptions) -> list[Cells]:
     records, *others = (
         read_cells(f, path, corpus.key) for f, path in zip(files, paths, strict=True)
     )
+    if corpus.stacked:
+        records, others = list(chain(records, *others)), []
     try:
         by_key = [{cells[corpus.key]: cells for cells in other} for other in others]
         return [_completed(corpus, cells, by_key) for cells in records]

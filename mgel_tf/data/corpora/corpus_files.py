@@ -1,5 +1,6 @@
 """Finds, downloads and parses the files of the public corpora."""
 
+import contextlib
 import csv
 import functools
 import gzip
@@ -12,7 +13,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from mgel_tf.data.readers.files import reading
 from mgel_tf.data.readers.lines import MAX_LINE_CHARACTERS
@@ -31,7 +32,10 @@ class CorpusFile:
     separator: str = ","
     quoted: bool = True
     columns: Sequence[str] | None = None  # for a file with no header
-    json_lines: bool = False
+    layout: Literal["delimited", "raters", "lines", "json_lines", "dialogues", "workbook"] = (
+        "delimited"
+    )
+    language: str | None = None  # becomes a column
     bare_returns: bool = False  # carriage returns stand in unquoted texts, and are read as spaces
     votes: str | None = None  # the column of a file that has a row for each rater
 
@@ -63,14 +67,46 @@ def fetch(file: CorpusFile, folder: Path, supply: str) -> Path:
 
 def read_cells(file: CorpusFile, path: Path, key: str) -> list[Cells]:
     """Reads in the file's known dialect, so nothing is guessed."""
+    with reading(str(path)):
+        rows = _workbook(path) if file.layout == "workbook" else _text_file(file, path)
+        found = _majorities(rows, key, file.votes) if file.votes else list(rows)
+    return [{**cells, "language": file.language} for cells in found] if file.language else found
+
+
+def _text_file(file: CorpusFile, path: Path) -> Iterator[Cells]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
     opener: Any = gzip.open if path.suffix == ".gz" else open
-    with reading(str(path)), opener(path, "rt", encoding="utf-8-sig", newline="\n") as stream:
-        if file.json_lines:
-            return [json.loads(line) for line in stream if line.strip()]
+    with opener(path, "rt", encoding="utf-8-sig", newline="\n") as stream:
         lines = (line.replace("\r", " ") for line in stream) if file.bare_returns else stream
-        rows = _delimited(file, lines, path)
-        return _majorities(rows, key, file.votes) if file.votes else list(rows)
+        match file.layout:
+            case "lines":
+                yield from ({"text": line.strip()} for line in lines if line.strip())
+            case "json_lines":
+                yield from (json.loads(line) for line in lines if line.strip())
+            case "dialogues":
+                turns = (turn for chat in json.load(stream) for turn in chat["dialogue"])
+                yield from ({"text": t} for turn in turns for t in turn if t != "__SILENCE__")
+            case "raters":
+                yield from map(_with_majority, _delimited(file, lines, path))
+            case "delimited":
+                yield from _delimited(file, lines, path)
+
+
+def _workbook(path: Path) -> Iterator[Cells]:
+    import openpyxl
+
+    with contextlib.closing(openpyxl.load_workbook(path, read_only=True)) as book:
+        columns, *rows = book.worksheets[0].values
+    for row in rows:
+        yield {n: "" if cell is None else str(cell) for n, cell in zip(columns, row, strict=True)}
+
+
+def _with_majority(cells: Cells) -> Cells:
+    """ConvAbuse has a column for each rater and grade. The grades below zero are abuse."""
+    grades = [name.partition("_is_abuse.")[2] for name, cell in cells.items() if cell == "1"]
+    abusive = [grade.startswith("-") for grade in grades if grade]
+    own = {name: cell for name, cell in cells.items() if not name.startswith("Annotator")}
+    return {**own, "abusive": int(2 * sum(abusive) > len(abusive))}
 
 
 def _download(file: CorpusFile, path: Path) -> None:
