@@ -6,6 +6,8 @@ import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
+import regex
+
 from mgel_tf.errors import InputError
 
 MAX_TEXT_BYTES = 1 << 20
@@ -14,6 +16,11 @@ _BATCH_CHARACTERS = 1 << 16
 _BATCH_TEXTS = 1024
 _NOT_LETTER_OR_DIGIT = re.compile(r"[\W_]+")
 _ENDLESS_MARKS = re.compile(r"\W{32,}")  # composing a long run of accents takes quadratic time
+_LAST_OF_MANY_MARKS = regex.compile(r"(\p{M}{32})\p{M}+")
+_WITHOUT_MEANING = regex.compile(
+    r"[^\p{L}\p{N}\p{M}\p{So}\p{Extended_Pictographic}\p{Emoji_Modifier}]+"
+    r"|[\p{Default_Ignorable_Code_Point}\ufffd]+"
+)
 
 Text = str | bytes
 T = TypeVar("T")
@@ -53,14 +60,30 @@ def decode_all(texts: Iterable[Text]) -> list[str]:
 
 
 def fingerprint(text: Text) -> int:
-    """A 64-bit hash, equal for texts with the same case-folded letters and digits.
+    """A 64-bit hash, equal for texts with the same case-folded letters, digits, marks and emoji.
 
-    A text with neither (only emoji, say) is the same only as itself.
+    A text with none (only punctuation, say) is the same only as itself.
+    """
+    if isinstance(text, bytes):
+        text = text.decode(errors="replace")
+    if text.isascii():
+        return coarse_fingerprint(text)
+    composed = unicodedata.normalize("NFC", _LAST_OF_MANY_MARKS.sub(r"\1", text))
+    return _hash(_WITHOUT_MEANING.sub("", composed.casefold()) or text.strip())
+
+
+def coarse_fingerprint(text: Text) -> int:
+    """The same, of letters and digits alone. Seeded splits and older models rest on these values.
+
+    It takes some different texts for one, which errs on the safe side in keeping rows apart.
     """
     if isinstance(text, bytes):
         text = text.decode(errors="replace")
     composed = unicodedata.normalize("NFC", _ENDLESS_MARKS.sub(" ", text))
-    key = _NOT_LETTER_OR_DIGIT.sub("", composed.casefold()) or text.strip()
+    return _hash(_NOT_LETTER_OR_DIGIT.sub("", composed.casefold()) or text.strip())
+
+
+def _hash(key: str) -> int:
     digest = hashlib.blake2b(key.encode(errors="surrogatepass"), digest_size=8).digest()
     return int.from_bytes(digest, "little")
 

@@ -13,7 +13,6 @@ from mgel_tf.data.sources import open_source
 from mgel_tf.evaluation.scales import rescaled
 from mgel_tf.formatting import aligned, figure
 from mgel_tf.models import loading
-from mgel_tf.text import fingerprint
 
 COLUMNS = ("TOXICITY@6", "SEVERE_TOXICITY@2", "IDENTITY_ATTACK", "INSULT", "PROFANITY", "THREAT")
 _ACTED_ON = 0.8
@@ -24,8 +23,8 @@ def main() -> None:
     parser.add_argument("--model", default="fast")
     artifact = loading.read(parser.parse_args().model)
     rows = [row.cells for row in open_source("perspective_scores:test", ReadOptions()).rows]
-    seen = set(artifact.seen.tolist())
-    rows = [row for row in rows if fingerprint(row["comment_text"]) not in seen]
+    seen = artifact.trained_on([row["comment_text"] for row in rows])
+    rows = [row for row, known in zip(rows, seen, strict=True) if not known]
     scores = loading.build(artifact).predict([row["comment_text"] for row in rows])
     table = [[f"{len(rows):,} rows", "Spearman", "mean gap", "theirs >= 0.8", "ours", "both"]]
     for column in COLUMNS:

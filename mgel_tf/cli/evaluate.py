@@ -7,7 +7,6 @@ usage: mgel-tf evaluate [--model=NAME|DIR] --input=FILE [--format=table|json] [-
 import logging
 from collections.abc import Mapping, Sequence
 
-import numpy as np
 from absl import flags
 
 from mgel_tf import atomic
@@ -108,7 +107,7 @@ def _unseen(
     rows: Examples, artifact: Artifact, whose: str, only: bool
 ) -> tuple[Examples, list[str]]:
     """The rows to measure, and what a reader of the figures must be told."""
-    trained_on = np.isin(rows.fingerprints, artifact.seen)
+    trained_on = artifact.trained_on(rows.texts)
     overlap = f"{trained_on.sum():,} of the {len(rows):,} rows are in {whose}'s training data"
     if not trained_on.any():
         return rows, []

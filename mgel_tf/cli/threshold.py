@@ -10,7 +10,6 @@ import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
 from absl import flags
 
 from mgel_tf.cli import options
@@ -68,11 +67,11 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
         log.warning("%s flag texts too, as before; --only stops that", listed(others))
     # A model that has no scale yet gets one. One that has keeps it, as its clients rely on it.
     scales = {**half_toxic(artifact.labels, rows.targets, scores), **artifact.scales}
-    artifact = dataclasses.replace(artifact, thresholds=(*stored.values(),), scales=scales)
+    changed = dataclasses.replace(artifact, thresholds=(*stored.values(),), scales=scales)
     if values.output:
-        model_folder.write(artifact, folder, overwrite)
+        model_folder.write(changed, folder, overwrite)
     else:
-        model_folder.amend(artifact, folder)
+        model_folder.amend(changed, folder, artifact)
     print(_table(chosen))
     log.info("Saved to %s", folder)
 
@@ -80,7 +79,7 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
 def _rows(values: flags.FlagValues, artifact: Artifact) -> Examples:
     reading = options.read_options(values, artifact.config.split_seed)
     rows = read_examples(values.input, reading, artifact.labels)
-    if (trained_on := np.isin(rows.fingerprints, artifact.seen)).all():
+    if (trained_on := artifact.trained_on(rows.texts)).all():
         raise InputError("the model was trained on all of these rows; give other texts")
     if trained_on.any():
         log.warning("leaving out %d rows that the model was trained on", trained_on.sum())

@@ -10,7 +10,7 @@ import numpy as np
 
 from mgel_tf.data.labels import DEFAULT_LABEL, read_label
 from mgel_tf.errors import InputError, quoted
-from mgel_tf.text import Text, encode_all, fingerprint
+from mgel_tf.text import Text, coarse_fingerprint, encode_all, fingerprint
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +52,11 @@ class Examples:
     def fingerprints(self) -> np.ndarray:
         """uint64 [texts], equal where two texts are the same."""
         return np.fromiter(map(fingerprint, self.texts), np.uint64, len(self))
+
+    @cached_property
+    def coarse_fingerprints(self) -> np.ndarray:
+        """uint64 [texts], equal where two texts have the same letters and digits."""
+        return np.fromiter(map(coarse_fingerprint, self.texts), np.uint64, len(self))
 
     @property
     def irregular(self) -> np.ndarray:

@@ -22,7 +22,9 @@ def stratified_parts(targets: np.ndarray, shares: Sequence[float], seed: int) ->
 
 def grouped_parts(examples: Examples, shares: Sequence[float], seed: int) -> np.ndarray:
     """Like `stratified_parts`, but all copies of a text go to one part."""
-    _, first, group = np.unique(examples.fingerprints, return_index=True, return_inverse=True)
+    _, first, group = np.unique(
+        examples.coarse_fingerprints, return_index=True, return_inverse=True
+    )
     return stratified_parts(examples.targets[first], shares, seed)[group]
 
 

@@ -1,7 +1,7 @@
 """A model as plain values. Nothing here imports TensorFlow."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,9 @@ import numpy as np
 
 from mgel_tf.config.sections import Config
 from mgel_tf.evaluation.scales import Scale
+from mgel_tf.text import Text, coarse_fingerprint, fingerprint
+
+ENCODER_METADATA = "encoder.json"
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +26,28 @@ class Artifact:
     arrays: Mapping[str, np.ndarray]
     members: Mapping[str, "Artifact"] = dataclasses.field(default_factory=dict)
     scales: Mapping[str, Scale] = dataclasses.field(default_factory=dict)  # to Perspective's
+    coarse_seen: bool = False  # whether `seen` has coarse fingerprints, as before format 3
+
+    def trained_on(self, texts: Sequence[Text]) -> np.ndarray:
+        """bool [texts]. A model that grew out of an older one has fingerprints of both kinds."""
+        kinds = (fingerprint, coarse_fingerprint) if self._any_coarse else (fingerprint,)
+        found = [np.fromiter(map(kind, texts), np.uint64, len(texts)) for kind in kinds]
+        return np.isin(found, self.seen).any(axis=0)
+
+    @property
+    def _any_coarse(self) -> bool:
+        return self.coarse_seen or any(member._any_coarse for member in self.members.values())
+
+    def same_as(self, other: "Artifact") -> bool:
+        """Whether the two give the same scores and flags."""
+        return (
+            (self.config, self.labels, self.thresholds)
+            == (other.config, other.labels, other.thresholds)
+            and (self.arrays.keys(), self.members.keys())
+            == (other.arrays.keys(), other.members.keys())
+            and all(a.tobytes() == other.arrays[name].tobytes() for name, a in self.arrays.items())
+            and all(own.same_as(other.members[name]) for name, own in self.members.items())
+        )
 
     @property
     def parameters(self) -> int:

@@ -8,18 +8,20 @@ import io
 import json
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
+from mgel_tf import atomic
 from mgel_tf.errors import InputError
-from mgel_tf.models.bert.config import ENCODER_METADATA
-from mgel_tf.training.checkpoints import Arrays
+from mgel_tf.saving.artifact import ENCODER_METADATA
 
 FORMAT_VERSION = 1
 _ARRAYS_FILE = re.compile(r"encoder-[0-9a-f]{12}\.npz")
 gfile = tf.io.gfile
+Arrays = dict[str, np.ndarray]
 
 
 def exists(folder: str) -> bool:
@@ -42,7 +44,7 @@ def require_vacant(folder: str, overwrite: bool) -> None:
         raise InputError(f"{folder} holds files but no encoder; choose a new or an empty folder")
 
 
-def write(folder: str, arrays: Arrays, facts: Mapping[str, Any]) -> None:
+def write(folder: str, arrays: Arrays, facts: Mapping[str, Any], overwrite: bool = True) -> None:
     archive = io.BytesIO()
     np.savez(archive, allow_pickle=False, **arrays)
     digest = hashlib.sha256(archive.getbuffer()).hexdigest()
@@ -52,22 +54,47 @@ def write(folder: str, arrays: Arrays, facts: Mapping[str, Any]) -> None:
         **facts,
         "arrays": {"file": name, "sha256": digest},
     }
+    files = {name: archive.getvalue(), ENCODER_METADATA: json.dumps(metadata, indent=2).encode()}
+
+    def fill(new: Path) -> list[str]:
+        for target, content in files.items():
+            (new / target).write_bytes(content)
+        return list(files)
+
+    if "://" in folder:
+        require_vacant(folder, overwrite)
+        _upload(folder, files)
+    else:
+        atomic.write_folder(
+            Path(folder), fill, lambda: require_vacant(folder, overwrite), lambda: _owned(folder)
+        )
+
+
+def _owned(folder: str) -> list[str]:
+    return list(filter(_ARRAYS_FILE.fullmatch, gfile.listdir(folder)))
+
+
+def _upload(folder: str, files: Mapping[str, bytes]) -> None:
     gfile.makedirs(folder)
-    for target, content in (
-        (name, archive.getvalue()),
-        (ENCODER_METADATA, json.dumps(metadata, indent=2)),
-    ):
+    old = _owned(folder)
+    for target, content in files.items():
         aside = f"{folder}/.{target}"
         if gfile.exists(aside):  # on ram://, writing appends
             gfile.remove(aside)
         tf.io.write_file(aside, content)
         gfile.rename(aside, f"{folder}/{target}", overwrite=True)
-    for old in gfile.listdir(folder):
-        if _ARRAYS_FILE.fullmatch(old) and old != name:
-            gfile.remove(f"{folder}/{old}")
+    for name in set(old) - files.keys():
+        gfile.remove(f"{folder}/{name}")
 
 
 def read(folder: str) -> Arrays:
+    """One whole encoder, even while another process replaces it on a local disk."""
+    if "://" in folder:
+        return _read(folder)
+    return atomic.read_folder(Path(folder, ENCODER_METADATA), lambda: _read(folder))
+
+
+def _read(folder: str) -> Arrays:
     try:
         metadata = json.loads(tf.io.read_file(f"{folder}/{ENCODER_METADATA}").numpy())
         if metadata["format_version"] <= FORMAT_VERSION:

@@ -4,8 +4,7 @@ import hashlib
 import io
 import json
 import re
-import shutil
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from mgel_tf import atomic
+from mgel_tf.config.sections import Config
 from mgel_tf.config.settings import values_of
 from mgel_tf.errors import InputError, quoted
 from mgel_tf.models.registry import config_from
@@ -23,6 +23,9 @@ METADATA = "model.json"
 _ARRAYS_FILE = re.compile(r"arrays-[0-9a-f]{12}\.npz")
 _MEMBER_FOLDER = re.compile(r"members/[a-z0-9_-]+")
 _SEEN = "training_texts"
+
+
+ParseConfig = Callable[[Mapping[str, Any]], Config]
 
 
 def require_vacant(folder: Path, overwrite: bool) -> None:
@@ -39,31 +42,45 @@ def require_vacant(folder: Path, overwrite: bool) -> None:
 
 def write(artifact: Artifact, folder: Path, overwrite: bool) -> None:
     """At every moment, the folder holds the whole of the old model or the whole of the new one."""
-    require_vacant(folder, overwrite)
-    if not folder.exists():
-        with atomic.aside(folder) as new:
-            _write_files(artifact, new)
-            new.rename(folder)
-        return
-    # All else goes in under new names, so the rename of the metadata switches the whole.
-    old = _members_in(folder)
-    with atomic.aside(folder / METADATA) as new:
+
+    def fill(new: Path) -> list[str]:
         arrays = _write_files(artifact, new, taken={path.name for path in folder.glob("members/*")})
-        for name in (*_members_in(new), arrays, METADATA):
-            (folder / name).parent.mkdir(exist_ok=True)
-            (new / name).replace(folder / name)
-    for path in folder.iterdir():
-        if _ARRAYS_FILE.fullmatch(path.name) and path.name != arrays:
-            path.unlink()
-    for name in old:
-        shutil.rmtree(folder / name, ignore_errors=True)
+        return [arrays, *_members_in(new), METADATA]
+
+    atomic.require_writable(folder / METADATA)
+    atomic.write_folder(
+        folder, fill, lambda: require_vacant(folder, overwrite), lambda: _owned(folder, artifact)
+    )
 
 
-def amend(artifact: Artifact, folder: Path) -> None:
-    """Stores the thresholds and scales of the model that is in the folder."""
-    metadata = json.loads((folder / METADATA).read_text("utf-8-sig")) | _settable(artifact)
-    with atomic.replacing_text(folder / METADATA) as stream:
-        stream.write(json.dumps(metadata, indent=2) + "\n")
+def amend(
+    new: Artifact,
+    folder: Path,
+    old: Artifact | None = None,
+    parse_config: ParseConfig = config_from,
+) -> None:
+    """Stores the thresholds and scales of `new`, if the folder still holds `old`."""
+    with atomic.locked(folder):
+        if not _read(folder, parse_config).same_as(old or new):
+            raise InputError(
+                f"another command changed the model {folder} meanwhile; run this again"
+            )
+        metadata = json.loads((folder / METADATA).read_text("utf-8-sig")) | _settable(new)
+        with atomic.replacing_text(folder / METADATA) as stream:
+            stream.write(json.dumps(metadata, indent=2) + "\n")
+
+
+def _owned(folder: Path, new: Artifact) -> list[str]:
+    """The files of the model that is there, and those that a killed save has left."""
+    arrays = [path.name for path in folder.iterdir() if _ARRAYS_FILE.fullmatch(path.name)]
+    named = _members_in(folder)
+    members = [
+        name
+        for path in folder.glob("members/*")
+        if (name := f"members/{path.name}") in named
+        or re.sub(r"-\d+$", "", path.name) in new.members
+    ]
+    return arrays + members
 
 
 def _settable(artifact: Artifact) -> dict[str, Any]:
@@ -80,11 +97,16 @@ def _members_in(folder: Path) -> list[str]:
         return []
 
 
-def read(folder: Path) -> Artifact:
+def read(folder: Path, parse_config: ParseConfig = config_from) -> Artifact:
+    """One whole model, even while another process replaces it."""
+    return atomic.read_folder(folder / METADATA, lambda: _read(folder, parse_config))
+
+
+def _read(folder: Path, parse_config: ParseConfig) -> Artifact:
     try:
         metadata = json.loads((folder / METADATA).read_text("utf-8-sig"))
         if metadata["format_version"] <= FORMAT_VERSION:
-            return _artifact(metadata, folder)
+            return _artifact(metadata, folder, parse_config)
     except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
         raise _damaged(folder, error) from error
     raise InputError(
@@ -99,12 +121,14 @@ def _damaged(folder: Path, error: Exception) -> InputError:
 
 
 def _is_leftover(path: Path) -> bool:
-    """Hidden files, and the arrays of a first save that was killed, are not a user's work."""
+    """Hidden files, and the parts of a first save that was killed, are not a user's work."""
+    if path.name == "members":  # the arrays go in before them
+        return any(path.parent.glob("arrays-*.npz"))
     return path.name.startswith(".") or bool(_ARRAYS_FILE.fullmatch(path.name))
 
 
 def _write_files(artifact: Artifact, folder: Path, taken: Collection[str] = ()) -> str:
-    folder.mkdir(parents=True)
+    folder.mkdir(parents=True, exist_ok=True)
     members = {}
     for member, inner in artifact.members.items():
         free = next(
@@ -123,16 +147,16 @@ def _write_files(artifact: Artifact, folder: Path, taken: Collection[str] = ()) 
         **_settable(artifact),
         "config": values_of(artifact.config),
         "data": artifact.data,
+        "fingerprint": "coarse" if artifact.coarse_seen else "full",
         "arrays": {"file": name, "sha256": digest},
         **({"members": members} if members else {}),
     }
     (folder / name).write_bytes(archive.getbuffer())
     (folder / METADATA).write_text(json.dumps(metadata, indent=2) + "\n")
-    atomic.flush(folder)
     return name
 
 
-def _artifact(metadata: dict[str, Any], folder: Path) -> Artifact:
+def _artifact(metadata: dict[str, Any], folder: Path, parse_config: ParseConfig) -> Artifact:
     name, labels = metadata["arrays"]["file"], tuple(metadata["labels"])
     if not _ARRAYS_FILE.fullmatch(name):
         raise ValueError(f"{quoted(name)} is not a name for its arrays")
@@ -142,21 +166,26 @@ def _artifact(metadata: dict[str, Any], folder: Path) -> Artifact:
     thresholds = tuple(float(metadata["thresholds"][label]) for label in labels)
     if len(set(labels)) < len(labels) or not all(0 <= value <= 1 for value in thresholds):
         raise ValueError("each label must stand once, with a threshold from 0 to 1")
+    if set(metadata["thresholds"]) != set(labels):
+        raise ValueError("its labels are not those of its thresholds")
     if metadata["kind"] != metadata["config"]["kind"]:
         raise ValueError(f"its kind, {quoted(metadata['kind'])}, is not its config's")
     arrays = dict(np.load(io.BytesIO(content), allow_pickle=False))
-    config = config_from(metadata["config"])
+    config = parse_config(metadata["config"])
     members = {
-        name: _member(entry, folder) for name, entry in dict(metadata.get("members", {})).items()
+        name: _member(entry, folder, parse_config)
+        for name, entry in dict(metadata.get("members", {})).items()
     }
     scales = {n: (float(a), float(b)) for n, (a, b) in dict(metadata.get("half_toxic", {})).items()}
-    seen = arrays.pop(_SEEN)
-    return Artifact(config, labels, thresholds, metadata["data"], seen, arrays, members, scales)
+    seen, coarse = arrays.pop(_SEEN), metadata.get("fingerprint") != "full"
+    return Artifact(
+        config, labels, thresholds, metadata["data"], seen, arrays, members, scales, coarse
+    )
 
 
-def _member(entry: dict[str, str], folder: Path) -> Artifact:
+def _member(entry: dict[str, str], folder: Path, parse_config: ParseConfig) -> Artifact:
     if not _MEMBER_FOLDER.fullmatch(entry["folder"]):
         raise ValueError(f"{quoted(entry['folder'])} is not a name for a member's folder")
     if not (folder / entry["folder"] / entry["arrays"]).is_file():
         raise ValueError(f"{entry['folder']} is not the member that it was weighed with")
-    return read(folder / entry["folder"])
+    return _read(folder / entry["folder"], parse_config)

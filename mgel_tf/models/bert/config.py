@@ -14,8 +14,8 @@ from mgel_tf.config.sections import (
 )
 from mgel_tf.config.settings import Between
 from mgel_tf.errors import InputError
+from mgel_tf.saving.artifact import ENCODER_METADATA
 
-ENCODER_METADATA = "encoder.json"
 _STOCK_WEIGHTS = ("model.safetensors", "model.weights.h5")
 
 
