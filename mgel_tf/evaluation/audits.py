@@ -10,6 +10,7 @@ import numpy as np
 from mgel_tf.data.augmentation import SPELLINGS, disguised
 from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import open_source
+from mgel_tf.evaluation import flagging
 from mgel_tf.evaluation.metrics import Ranking
 from mgel_tf.evaluation.scored import Scorer, score_all
 
@@ -30,8 +31,8 @@ class Subject:
     def score(self, texts: Sequence[str], label: str) -> tuple[np.ndarray, np.ndarray]:
         """The label's scores, and whether any label flags each text."""
         scores = score_all(self.scorer, [text.encode() for text in texts])
-        flagged = (scores >= np.array([*self.thresholds.values()], np.float32)).any(axis=1)
-        return scores[:, list(self.thresholds).index(label)], np.asarray(flagged)
+        flagged = flagging.flagged(scores, [*self.thresholds.values()])
+        return scores[:, list(self.thresholds).index(label)], flagged
 
 
 def behaviours(subject: Subject, options: ReadOptions) -> Audit:
@@ -39,7 +40,7 @@ def behaviours(subject: Subject, options: ReadOptions) -> Audit:
     texts, gold, names = _columns("hatecheck", options, "test_case", "label_gold", "functionality")
     label, hateful = subject.label("identity_attack"), gold == "hateful"
     scores, flagged = subject.score(texts.tolist(), label)
-    right = (scores >= np.float32(subject.thresholds[label])) == hateful
+    right = flagging.reached(scores, subject.thresholds[label]) == hateful
 
     def figures(rows: np.ndarray) -> dict[str, Any]:
         return {

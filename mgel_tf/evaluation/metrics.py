@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from mgel_tf.evaluation.flagging import reached
 from mgel_tf.progress import progress
 
 RESAMPLES = 1000
@@ -44,7 +45,7 @@ class Ranking:
 
     def place(self, threshold: float) -> int:
         """The position in `flags` that stands for a threshold."""
-        return int((self.levels >= np.float32(threshold)).sum())
+        return int(reached(self.levels, threshold).sum())
 
     def metrics(self, threshold: float, rows: np.ndarray | slice = slice(None)) -> dict[str, float]:
         alarms, hits = self.flags(rows)

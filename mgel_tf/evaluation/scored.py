@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mgel_tf.data.examples import Examples
+from mgel_tf.evaluation.flagging import reached
 from mgel_tf.evaluation.metrics import Ranking
 from mgel_tf.progress import progress
 from mgel_tf.text import MAX_TEXT_BYTES, batched
@@ -32,7 +33,7 @@ class Scored:
 
     @cached_property
     def flagged(self) -> np.ndarray:
-        return self.scores >= np.float32(self.threshold)
+        return reached(self.scores, self.threshold)
 
     @cached_property
     def summary(self) -> dict[str, Any]:

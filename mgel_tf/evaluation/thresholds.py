@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mgel_tf.evaluation.flagging import HIGHEST_THRESHOLD
 from mgel_tf.evaluation.metrics import Ranking
 
 
@@ -36,7 +37,8 @@ def for_false_alarms(targets: np.ndarray, scores: np.ndarray, most: float) -> fl
 
 
 def _known(targets: np.ndarray, scores: np.ndarray) -> Ranking:
-    return Ranking(targets[targets >= 0], scores[targets >= 0])
+    """No threshold tells 1 from the score just below it, since a threshold of 1 flags nothing."""
+    return Ranking(targets[targets >= 0], np.minimum(scores[targets >= 0], HIGHEST_THRESHOLD))
 
 
 def _most_found(ranking: Ranking, hits: np.ndarray, allowed: np.ndarray) -> float | None:
