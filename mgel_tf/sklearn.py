@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 import mgel_tf
 from mgel_tf.data.labels import DEFAULT_LABEL
 from mgel_tf.errors import InputError, listed
+from mgel_tf.evaluation import flagging
 
 __all__ = ["MgelClassifier"]
 
@@ -61,7 +62,7 @@ class MgelClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Iterable[str]) -> np.ndarray:
         check_is_fitted(self, "model_")
-        flags = (self.model_.predict(X) >= np.array(self.model_.thresholds, np.float32)).astype(int)
+        flags = flagging.reached(self.model_.predict(X), self.model_.thresholds).astype(int)
         return flags if self._multilabel else self.classes_[flags[:, 0]]
 
     def __sklearn_tags__(self) -> Any:

@@ -9,6 +9,7 @@ from typing import TypedDict
 import numpy as np
 import regex
 
+from mgel_tf.evaluation import flagging
 from mgel_tf.evaluation.scales import log_odds
 
 LEAST_SCORE = 0.1  # a near miss is explained too
@@ -74,9 +75,9 @@ def occlusion(score: Callable[[list[str]], np.ndarray], window: Window) -> np.nd
 
 def telling(scores: np.ndarray, whole: np.ndarray, thresholds: Sequence[float]) -> np.ndarray:
     """bool [windows, labels]: what to explain, given the windows' scores and the whole text's."""
-    least = np.minimum(np.array(thresholds, np.float32), LEAST_SCORE)
+    least = np.minimum(flagging.cuts(thresholds), LEAST_SCORE)
     best = scores.max(axis=0)
-    chosen = (scores >= np.minimum(np.array(thresholds, np.float32), best)) & (whole >= least)
+    chosen = (scores >= np.minimum(flagging.cuts(thresholds), best)) & (whole >= least)
     # Each label's best window comes first.
     merit = np.where(chosen, scores, -1).max(axis=1)
     merit[scores.argmax(axis=0)[chosen.any(axis=0)]] += 1

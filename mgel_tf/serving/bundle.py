@@ -8,6 +8,7 @@ from tensorflow.core.protobuf import saved_model_pb2
 from tensorflow_serving.apis import prediction_log_pb2
 
 from mgel_tf.errors import InputError, listed
+from mgel_tf.evaluation import flagging
 from mgel_tf.featurizers.base import STRINGS
 from mgel_tf.models.classifier import Classifier
 
@@ -30,7 +31,8 @@ def write_bundle(model: Classifier, folder: Path) -> None:
     @tf.function(input_signature=[STRINGS], autograph=False)
     def serve(text: tf.Tensor) -> dict[str, tf.Tensor]:
         outputs = model.outputs(text)
-        return {**outputs, "flagged": tf.reduce_any(outputs["scores"] >= model.thresholds, axis=1)}
+        reached = outputs["scores"] >= flagging.cuts(model.thresholds)
+        return {**outputs, "flagged": tf.reduce_any(reached, axis=1)}
 
     @tf.function(input_signature=[tf.TensorSpec([None], tf.string)], autograph=False)
     def parse(examples: tf.Tensor) -> dict[str, tf.Tensor]:

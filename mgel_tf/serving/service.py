@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mgel_tf.errors import InputError
+from mgel_tf.evaluation import flagging
 from mgel_tf.explain.explanations import Span
 from mgel_tf.serving.feedback import Feedback
 from mgel_tf.serving.lanes import Lane, cost
@@ -56,7 +57,7 @@ class Service:
 
     def reached(self, scores: np.ndarray) -> np.ndarray:
         """Whether each score reaches its label's threshold."""
-        return scores >= np.array(self.thresholds, np.float32)
+        return flagging.reached(scores, self.thresholds)
 
     def flagged(self, scores: np.ndarray) -> list[bool]:
         return list(map(any, self.reached(scores).tolist()))

@@ -46,7 +46,7 @@ function show() {
     find("progress", row).value = value ?? 0;
     find(".score", row).textContent = value?.toFixed(2) ?? "";
     find("output", row).textContent = threshold.toFixed(2);
-    if (row.classList.toggle("flagged", value >= threshold)) flagged.push(label);
+    if (row.classList.toggle("flagged", threshold < 1 && value >= threshold)) flagged.push(label);
     for (const button of row.querySelectorAll("button")) button.disabled = !result;
   }
   const verdict = flagged.length ? `Flagged for ${flagged.join(", ")}.` : "Not flagged.";
