@@ -49,10 +49,13 @@ def train(
         overrides: config values by dotted key, such as {"nblr.c": 4}.
     """
     from mgel_tf.data.examples import Examples
-    from mgel_tf.models import learning
+    from mgel_tf.models import loading
     from mgel_tf.models.registry import load_config
 
-    return learning.fit(load_config(config, overrides), Examples.of(texts, labels))
+    chosen, rows = load_config(config, overrides), Examples.of(texts, labels)
+    from mgel_tf.workflows.training import train_on_all
+
+    return loading.build(train_on_all(chosen, rows))
 
 
 def predict(texts: Iterable[str | bytes], model: "_Path | Classifier" = "fast") -> "np.ndarray":

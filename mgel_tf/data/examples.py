@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,9 +15,12 @@ from mgel_tf.text import Text, coarse_fingerprint, encode_all, fingerprint
 
 @dataclass(frozen=True, eq=False)
 class Examples:
+    """A target is 0, 1, a share between them (a soft target), or NaN for unknown."""
+
     texts: Sequence[bytes]  # UTF-8
     labels: tuple[str, ...]
-    targets: np.ndarray  # float32 [texts, labels]: 0, 1, or NaN for unknown
+    targets: np.ndarray  # float32 [texts, labels]
+    weights: np.ndarray | None = None  # how much each counts: [texts], or [texts, labels]
 
     @classmethod
     def of(
@@ -46,7 +49,33 @@ class Examples:
     def take(self, rows: np.ndarray) -> "Examples":
         """The rows that a boolean mask or a list of positions selects."""
         positions = np.arange(len(self))[rows]
-        return Examples([self.texts[i] for i in positions], self.labels, self.targets[positions])
+        texts = [self.texts[i] for i in positions]
+        weights = None if self.weights is None else self.weights[positions]
+        return Examples(texts, self.labels, self.targets[positions], weights)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Examples"]) -> "Examples":
+        """One after another. A label that a part lacks is unknown in its rows."""
+        labels = tuple(dict.fromkeys(label for part in parts for label in part.labels))
+        parts = [part.with_labels(labels) for part in parts]
+        weighted = any(part.weights is not None for part in parts)
+        return cls(
+            [text for part in parts for text in part.texts],
+            labels,
+            np.concatenate([part.targets for part in parts]),
+            np.concatenate([part.cell_weights for part in parts]) if weighted else None,
+        )
+
+    def hard(self) -> "Examples":
+        """For measuring: a share of a half or more is positive."""
+        targets = np.where(np.isnan(self.targets), self.targets, self.targets >= 0.5)
+        return replace(self, targets=targets)
+
+    @property
+    def cell_weights(self) -> np.ndarray:
+        """float32 [texts, labels]"""
+        weights = np.asarray(1 if self.weights is None else self.weights.T, np.float32)
+        return np.broadcast_to(weights, self.targets.T.shape).T
 
     @cached_property
     def fingerprints(self) -> np.ndarray:
@@ -64,14 +93,18 @@ class Examples:
         return np.array([not text.isascii() for text in self.texts], bool)
 
     def sha256(self) -> str:
-        digest = hashlib.sha256(np.nan_to_num(self.targets, nan=-1).astype(np.int8).tobytes())
+        """It names checkpoints, so that of unweighted 0/1 labels must never change."""
+        targets = np.nan_to_num(self.targets, nan=-1)
+        digest = hashlib.sha256(targets.astype(np.int8).tobytes())
+        if (targets % 1).any() or (self.cell_weights != 1).any():
+            digest.update(targets.astype(np.float32).tobytes() + self.cell_weights.tobytes())
         for text in self.texts:
             digest.update(len(text).to_bytes(4, "little") + text)
         return digest.hexdigest()
 
     def one_class_labels(self) -> dict[str, str]:
         """For each label that lacks positive or negative rows, a sentence that says so."""
-        positives, negatives = (self.targets == 1).sum(axis=0), (self.targets == 0).sum(axis=0)
+        negatives, positives = (both_sides(self.targets, self.cell_weights) > 0).sum(axis=1)
         return {
             label: f"label {quoted(label)} has {'one class only' if yes or no else 'no values'}"
             f" ({yes:,} positive and {no:,} negative rows)"
@@ -85,9 +118,18 @@ class Examples:
 
     def with_labels(self, labels: Sequence[str]) -> "Examples":
         """The same rows under these labels, in this order. One that is new is unknown."""
-        columns, unknown = (
-            dict(zip(self.labels, self.targets.T, strict=True)),
-            np.full(len(self), np.nan),
-        )
-        targets = np.stack([columns.get(label, unknown) for label in labels], axis=1)
-        return Examples(self.texts, tuple(labels), targets.astype(np.float32))
+        places = [self.labels.index(name) if name in self.labels else -1 for name in labels]
+
+        def chosen(cells: np.ndarray, absent: float) -> np.ndarray:
+            return np.where(np.array(places) < 0, absent, cells[:, places]).astype(np.float32)
+
+        weights = None if self.weights is None else chosen(self.cell_weights, 1)
+        return Examples(self.texts, tuple(labels), chosen(self.targets, np.nan), weights)
+
+
+def both_sides(targets: np.ndarray, weights: Any = 1) -> np.ndarray:
+    """How much each target counts as negative and as positive, float32 [2, *targets.shape].
+
+    A target of 0.7 is 0.3 of a negative row and 0.7 of a positive one. An unknown one is neither.
+    """
+    return np.nan_to_num(np.stack([1 - targets, targets]) * weights).astype(np.float32)

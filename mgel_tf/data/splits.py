@@ -1,6 +1,7 @@
 """Seeded, stratified splits."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,6 +9,16 @@ from mgel_tf.data.examples import Examples
 
 PAPER_SHARES = (0.48, 0.32, 0.20)  # MGEL: a fifth for test, and the rest cut 60/40
 HOLD_OUT_SHARES = (0.9, 0.1)
+
+
+class Split(NamedTuple):
+    train: Examples
+    validation: Examples
+
+    @classmethod
+    def whole(cls, rows: Examples) -> "Split":
+        """With nothing held out."""
+        return cls(rows, rows.take(np.arange(0)))
 
 
 def stratified_parts(targets: np.ndarray, shares: Sequence[float], seed: int) -> np.ndarray:
@@ -22,13 +33,12 @@ def stratified_parts(targets: np.ndarray, shares: Sequence[float], seed: int) ->
 
 def grouped_parts(examples: Examples, shares: Sequence[float], seed: int) -> np.ndarray:
     """Like `stratified_parts`, but all copies of a text go to one part."""
-    _, first, group = np.unique(
-        examples.coarse_fingerprints, return_index=True, return_inverse=True
-    )
-    return stratified_parts(examples.targets[first], shares, seed)[group]
+    texts = examples.coarse_fingerprints
+    _, first, group = np.unique(texts, return_index=True, return_inverse=True)
+    return stratified_parts(examples.hard().targets[first], shares, seed)[group]
 
 
-def hold_out(examples: Examples, seed: int) -> tuple[Examples, Examples]:
+def hold_out(examples: Examples, seed: int) -> Split:
     """Nine tenths to train on, and a tenth that shares no text with them."""
     held = grouped_parts(examples, HOLD_OUT_SHARES, seed) == 1
-    return examples.take(~held), examples.take(held)
+    return Split(examples.take(~held), examples.take(held))

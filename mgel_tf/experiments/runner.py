@@ -5,22 +5,23 @@ import json
 import logging
 import platform
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from mgel_tf import atomic
 from mgel_tf.config.sections import Config
 from mgel_tf.config.settings import values_of
 from mgel_tf.data.examples import Examples
-from mgel_tf.evaluation.scored import Scored, score_examples
+from mgel_tf.evaluation.scored import Scored, by_label, score_all
 from mgel_tf.experiments.parts import Parts
 from mgel_tf.formatting import to_json
-from mgel_tf.models import learning, loading
-from mgel_tf.saving import model_folder
+from mgel_tf.models import loading
 from mgel_tf.saving.artifact import Artifact
-from mgel_tf.training.run import Run, run_id
+from mgel_tf.training.run import Run, data_facts, run_id
 
 log = logging.getLogger(__name__)
 
@@ -33,13 +34,13 @@ def run_once(
     name: str, config: Config, parts: Parts, split: str, output: Path, where: Run
 ) -> Result:
     """`split` names the part to measure on. A run's folder is named by its config and data."""
-    data = learning.data_facts(config, train=parts.train, validation=parts.validation)
+    data = data_facts(config, train=parts.train, validation=parts.validation)
     if config.kind == "task_ensemble":  # which keeps these texts out of the corpora that it reads
-        where = dataclasses.replace(where, test=frozenset(parts.test.fingerprints.tolist()))
+        where = dataclasses.replace(where, test=frozenset(parts.test.coarse_fingerprints.tolist()))
     digest = run_id(values_of(config), data, *sorted(where.test))
     folder = output / "runs" / f"{name}-seed{config.seed}-split{config.split_seed}-{digest}"
     measured, path = getattr(parts, split), folder / f"{split}.json"
-    data |= learning.data_facts(config, **{split: measured})
+    data |= data_facts(config, **{split: measured})
     if (result := _read(path)) and result.get("data") == data:
         log.info("%s is finished", folder.name)
         return result
@@ -50,34 +51,49 @@ def run_once(
         "data": data,
         "model": f"runs/{folder.name}/model",
     }
-    return _write(
-        path, {**facts, **training, **_measure(model_folder.read(folder / "model"), measured)}
-    )
+    return _write(path, {**facts, **training, **_measure(loading.read(folder / "model"), measured)})
 
 
 def _train(config: Config, parts: Parts, folder: Path, where: Run) -> Result:
     log.info("Training %s", folder.name)
     start, run = time.monotonic(), dataclasses.replace(where, folder=str(folder / "training"))
-    learning.fit_and_save(
-        config, parts.train, parts.validation, run, folder / "model", overwrite=True
-    )
+    from mgel_tf.workflows import training
+
+    output = training.Output(folder / "model", overwrite=True)
+    training.train(config, parts.train, parts.validation, run, output)
     facts = {"seconds": round(time.monotonic() - start, 1), "strategy": run.strategy}
     return _write(folder / "training.json", {**facts, "versions": _versions()})
 
 
 def _measure(artifact: Artifact, examples: Examples) -> Result:
-    predict, own = (
-        loading.build(artifact).predict,
-        dict(zip(artifact.labels, artifact.thresholds, strict=True)),
-    )
-    irregular = examples.take(examples.irregular)
-    scored = score_examples(predict, own, examples)
+    """An ensemble's members are measured as it serves them: behind its normaliser and cascade."""
+    model = loading.build(artifact)
+
+    def side_by_side(texts: Sequence[bytes]) -> np.ndarray:
+        found = model.predict_outputs(texts)
+        own = found["scores"][:, None]
+        return np.concatenate([own, found.get("member_scores", own[:, :0])], axis=1)
+
+    own, *others = score_all(side_by_side, examples.texts).transpose(1, 0, 2)
+    members = {
+        name: _figures(member, artifact.labels, scores, examples) | {"members": {}}
+        for (name, member), scores in zip(artifact.members.items(), others, strict=True)
+    }
+    return _figures(artifact, artifact.labels, own, examples) | {"members": members}
+
+
+def _figures(
+    artifact: Artifact, labels: Sequence[str], scores: np.ndarray, examples: Examples
+) -> Result:
+    thresholds = {name: artifact.thresholds[artifact.labels.index(name)] for name in labels}
+    scored, irregular = by_label(scores, thresholds, examples), examples.irregular
     return {
         "parameters": artifact.parameters,
         "labels": _metrics(scored, 0.5),  # the papers' threshold, whatever the model's
         "tuned": _metrics(scored),
-        "irregular": _metrics(score_examples(predict, own, irregular) if irregular else {}, 0.5),
-        "members": {name: _measure(member, examples) for name, member in artifact.members.items()},
+        "irregular": _metrics(
+            by_label(scores[irregular], thresholds, examples.take(irregular)), 0.5
+        ),
     }
 
 

@@ -11,7 +11,7 @@ from mgel_tf.featurizers import NGrams, codepoints
 from mgel_tf.featurizers.base import traced
 
 
-class Shares:
+class NGramAttributions:
     """Each feature's term is split evenly among its occurrences, and then among their characters.
 
     So a window's words sum to its log odds, less the bias.
@@ -27,13 +27,13 @@ class Shares:
         running = np.cumsum(np.pad(self._by_character(texts), [(1, 0), (0, 0)]), axis=0)
         limits = np.cumsum([0, *self._lengths(texts)])
         lengths = iter(self._lengths([word for window in windows for word in window.words]))
-        shares = []
+        attributions = []
         for window, first, last in zip(windows, limits, limits[1:], strict=False):
             # Folding may join the characters of two words, so their lengths need not add up.
             ends = np.minimum(np.cumsum([first, *(next(lengths) for _ in window.words)]), last)
             ends[-1] = last
-            shares.append(np.diff(running[ends], axis=0))
-        return shares
+            attributions.append(np.diff(running[ends], axis=0))
+        return attributions
 
     def _lengths(self, texts: Sequence[str]) -> np.ndarray:
         """How many characters each text has after folding, less its spaces."""

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mgel_tf.errors import InputError, listed
-from mgel_tf.models.registry import model_class
 from mgel_tf.presets.packing import PRESETS, read_preset
 from mgel_tf.saving import model_folder
 from mgel_tf.saving.artifact import Artifact
@@ -40,11 +39,6 @@ def _read_folder(folder: Path) -> Artifact:
 
 
 def build(artifact: Artifact) -> "Classifier":
-    kind = model_class(artifact.config)
-    try:
-        return kind(artifact)
-    except (ValueError, KeyError) as error:
-        raise InputError(
-            f"the model is damaged: its {model_folder.METADATA} does not fit its arrays ({error});"
-            " restore that file"
-        ) from error
+    from mgel_tf.models.classifier import Classifier
+
+    return Classifier(artifact)

@@ -11,6 +11,7 @@ import tensorflow as tf
 from mgel_tf.config.sections import Config
 from mgel_tf.data.augmentation import scrambled
 from mgel_tf.data.examples import Examples
+from mgel_tf.data.splits import Split
 from mgel_tf.featurizers import Normalise
 from mgel_tf.featurizers.base import string_batches, traced
 from mgel_tf.featurizers.normalization.markup import with_blank_quotes, without_quotes
@@ -31,7 +32,7 @@ class Preprocessor:
         if not config.normalise:
             return cls(config, {})
         layer = Normalise()
-        layer.adapt(train.texts, (train.targets == 1).any(axis=1).tolist())
+        layer.adapt(train.texts, (train.hard().targets == 1).any(axis=1).tolist())
         return cls(config, {PREFIX + name: array for name, array in layer.get_state().items()})
 
     def __call__(self, texts: tf.Tensor) -> tf.Tensor:
@@ -41,10 +42,14 @@ class Preprocessor:
     def tables(self) -> list[Any]:
         return self.normaliser.tables() if self.normaliser else []
 
+    def split(self, split: Split) -> Split:
+        return Split(self.training_rows(split.train), self.rows(split.validation))
+
     def training_rows(self, rows: Examples) -> Examples:
         """Disguises are drawn without regard to the labels, so they are no sign of abuse."""
-        texts = scrambled(rows.texts, self._config.disguise, self._config.seed)
-        return self.rows(replace(rows, texts=texts) if self._config.disguise else rows)
+        if share := self._config.disguise:
+            rows = replace(rows, texts=scrambled(rows.texts, share, self._config.seed))
+        return self.rows(rows)
 
     def rows(self, rows: Examples) -> Examples:
         if not self.normaliser:

@@ -7,7 +7,7 @@ default under which older models score as they did.
 import os
 import pkgutil
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from mgel_tf.config import settings
 from mgel_tf.config.loading import extended, read_values
@@ -20,27 +20,49 @@ from mgel_tf.models.sequence.config import BilstmConfig, CnnConfig
 from mgel_tf.models.task_ensemble.config import TaskEnsembleConfig
 
 if TYPE_CHECKING:
-    from mgel_tf.models.classifier import Classifier
+    from mgel_tf.data.splits import Split
+    from mgel_tf.models.scorer import Scorer
+    from mgel_tf.saving.artifact import Artifact
+    from mgel_tf.training.run import Run
+
+
+class Learning(Protocol):
+    """A model folder's `learning` module. The rows come preprocessed."""
+
+    def fit(self, untrained: "Artifact", split: "Split", run: "Run") -> "Artifact": ...
+
+    def fine_tune(self, start: "Artifact", split: "Split", run: "Run") -> "Artifact": ...
+
+    def output_layer(self, artifact: "Artifact") -> tuple[str, str]:
+        """The names of the last layer's kernel and bias, for calibration. An ensemble has none."""
 
 
 class Kind(NamedTuple):
+    """Code is named, not imported: TensorFlow loads only once the input has been found sound."""
+
     config: type[Config]
-    model: str  # named, not imported: TensorFlow loads only once the input has been found sound
+    scorer: str
+    learning: str
+    validates: bool = True  # whether fitting needs validation rows
 
 
 KINDS = {
-    "nblr": Kind(NblrConfig, "nblr.model:Nblr"),
-    "cnn": Kind(CnnConfig, "sequence.model:Neural"),
-    "bilstm": Kind(BilstmConfig, "sequence.model:Neural"),
-    "bert": Kind(BertConfig, "bert.model:Bert"),
-    "enhanced_bert": Kind(BertConfig, "bert.model:Bert"),
-    "mgel": Kind(MgelConfig, "mgel.model:Mgel"),
-    "task_ensemble": Kind(TaskEnsembleConfig, "task_ensemble.model:TaskEnsemble"),
+    "nblr": Kind(NblrConfig, "nblr.model:Nblr", "nblr.learning", validates=False),
+    "cnn": Kind(CnnConfig, "sequence.model:Neural", "sequence.learning"),
+    "bilstm": Kind(BilstmConfig, "sequence.model:Neural", "sequence.learning"),
+    "bert": Kind(BertConfig, "bert.model:Bert", "bert.learning"),
+    "enhanced_bert": Kind(BertConfig, "bert.model:Bert", "bert.learning"),
+    "mgel": Kind(MgelConfig, "mgel.model:Mgel", "mgel.learning"),
+    "task_ensemble": Kind(TaskEnsembleConfig, "bert.model:Bert", "task_ensemble.learning"),
 }
 
 
-def model_class(config: Config) -> type["Classifier"]:
-    return pkgutil.resolve_name(f"mgel_tf.models.{KINDS[config.kind].model}")
+def scorer_class(config: Config) -> type["Scorer"]:
+    return pkgutil.resolve_name(f"mgel_tf.models.{KINDS[config.kind].scorer}")
+
+
+def learning(config: Config) -> Learning:
+    return pkgutil.resolve_name(f"mgel_tf.models.{KINDS[config.kind].learning}")
 
 
 def load_config(

@@ -1,53 +1,10 @@
 """What the kinds that train a network share."""
 
 import contextlib
-import functools
 import random
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
 
-import keras
 import numpy as np
-import tensorflow as tf
-
-from mgel_tf.data.examples import Examples
-from mgel_tf.featurizers.base import traced
-from mgel_tf.featurizers.windows import Scorer, max_over_windows
-from mgel_tf.models.bert.config import BertConfig
-from mgel_tf.models.sequence.config import NeuralConfig
-from mgel_tf.text import batched
-from mgel_tf.training.loop import Loop
-from mgel_tf.training.run import Run
-from mgel_tf.training.strategy import make_strategy
-from mgel_tf.training.supervised import supervised_task
-
-
-class Trainee(NamedTuple):
-    network: keras.Model
-    encode: Callable[[bool, tf.Tensor], Any]  # whether shapes must be static, and the texts
-    logits: Scorer
-
-
-def fine_tune(
-    make: Callable[[], Trainee],
-    config: NeuralConfig | BertConfig,
-    parts: tuple[Examples, Examples],
-    run: Run,
-) -> list[np.ndarray]:
-    """Returns the weights of the best epoch."""
-    settings = config.training
-    with make_strategy(run.strategy, run.tpu).scope():
-        network, encode, logits = make()
-    score = traced(lambda texts: max_over_windows(texts, config.windows, logits))
-
-    def logits_of(texts: Sequence[bytes]) -> np.ndarray:
-        return np.concatenate([score(tf.constant(batch)) for batch in batched(texts, len)])
-
-    encoding = functools.partial(encode, settings.xla or run.strategy == "tpu")
-    task = supervised_task(network, encoding, logits_of, parts, settings, config.seed)
-    with make_strategy(run.strategy, run.tpu).scope():
-        loop = Loop(task, settings, config.seed, run)
-    return loop.run()
 
 
 @contextlib.contextmanager

@@ -15,11 +15,11 @@ import tensorflow as tf
 from mgel_tf.config.sections import OptimizerSettings
 from mgel_tf.errors import InputError
 from mgel_tf.progress import progress
-from mgel_tf.training.batches import InputShard
 from mgel_tf.training.checkpoints import State
+from mgel_tf.training.input_pipeline import InputShard
 from mgel_tf.training.run import Run
-from mgel_tf.training.steps import Loss, TrainStep
 from mgel_tf.training.strategy import is_chief
+from mgel_tf.training.train_step import Loss, TrainStep
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from mgel_tf.featurizers.bert_inputs import BertInputs, Inputs
 from mgel_tf.featurizers.masking import mask
 from mgel_tf.featurizers.windows import cut_windows
 from mgel_tf.models.bert.config import BertConfig
-from mgel_tf.training.batches import InputShard
+from mgel_tf.training.input_pipeline import InputShard
 from mgel_tf.training.loop import Task
 
 _BUCKETS = 8
@@ -26,22 +26,22 @@ class MaskedBatches:
     static: bool
 
     def training(
-        self, corpus: RawText, held_out: Sequence[bytes], feed: InputShard
+        self, corpus: RawText, held_out: Sequence[bytes], shard: InputShard
     ) -> tf.data.Dataset:
         """A batch's number seeds its mask, so each pass is masked afresh, and resumes alike."""
         held = list(set(held_out)) or [b""]
         pairs = tf.lookup.KeyValueTensorInitializer(held, [1] * len(held))
         is_held = tf.lookup.StaticHashTable(pairs, 0)
-        texts = corpus.stream(self.config.seed, feed.shard, feed.shards).batch(64)
+        texts = corpus.stream(self.config.seed, shard.index, shard.count).batch(64)
         windows = texts.map(lambda own: self._bucketed(own[is_held.lookup(own) == 0])).unbatch()
         batches = windows.group_by_window(
             lambda _, bucket: bucket,
-            lambda _, group: group.batch(feed.size, drop_remainder=True),
-            feed.size,
+            lambda _, group: group.batch(shard.size, drop_remainder=True),
+            shard.size,
         )
-        numbered = batches.enumerate().skip(feed.used)
+        numbered = batches.enumerate().skip(shard.used)
         return numbered.map(
-            lambda number, batch: self._masked(batch[0], number * feed.shards + feed.shard),
+            lambda number, batch: self._masked(batch[0], number * shard.count + shard.index),
             tf.data.AUTOTUNE,
         ).prefetch(4)
 
@@ -94,7 +94,7 @@ def masked_lm_task(
     return Task(
         network,
         loss,
-        lambda feed: batches.training(corpus, held_out, feed),
+        lambda shard: batches.training(corpus, held_out, shard),
         validate,
         settings.steps,
         settings.validate_every,

@@ -5,6 +5,10 @@ import json
 from dataclasses import dataclass, replace
 from typing import Any
 
+from mgel_tf.config.sections import Config
+from mgel_tf.data.examples import Examples
+from mgel_tf.errors import InputError
+
 STRATEGIES = ("auto", "cpu", "gpu", "mirrored", "tpu")
 
 
@@ -14,7 +18,7 @@ class Run:
     # For checkpoints and TensorBoard. A string, since `pathlib` would spoil "gs://".
     folder: str | None = None
     tpu: str | None = None
-    # For a kind that reads further corpora: their folder, and the test texts' identities.
+    # For a kind that reads further corpora: their folder, and the test texts' fingerprints.
     data_dir: str | None = None
     test: frozenset[int] = frozenset()
     _root: str | None = None
@@ -40,6 +44,32 @@ class Run:
         return replace(self, folder=self._root or self.folder).within(name)
 
 
+IN_MEMORY = Run()  # it writes no checkpoint
+
+
 def run_id(*facts: Any) -> str:
     """Names a folder, so that work is reused only where all the facts match."""
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def data_facts(config: Config, **parts: Examples) -> dict[str, Any]:
+    """The size and hash of all that a model learns from or is measured on."""
+    files = {f"file_{n}": {"sha256": _sha256(path)} for n, path in enumerate(config.files())}
+    return row_facts(**parts) | files
+
+
+def row_facts(**parts: Examples) -> dict[str, Any]:
+    return {name: {"rows": len(p), "sha256": p.sha256()} for name, p in parts.items() if p}
+
+
+def _sha256(path: str) -> str:
+    import tensorflow as tf
+
+    digest = hashlib.sha256()
+    try:
+        with tf.io.gfile.GFile(path, "rb") as stream:
+            while block := stream.read(1 << 24):
+                digest.update(block)
+    except tf.errors.OpError as error:
+        raise InputError(f"cannot read {path} ({error.message}); check its path") from error
+    return digest.hexdigest()

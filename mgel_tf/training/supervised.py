@@ -1,44 +1,69 @@
 """The task of learning labels: its loss, its batches and its validation."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from mgel_tf.config.sections import TrainingSettings
+from mgel_tf.config.sections import Config, TrainingSettings
 from mgel_tf.data.examples import Examples
+from mgel_tf.data.splits import Split
 from mgel_tf.evaluation.metrics import Ranking
-from mgel_tf.training.batches import labelled_batches
-from mgel_tf.training.loop import Task
+from mgel_tf.featurizers.base import traced
+from mgel_tf.featurizers.windows import max_over_windows
+from mgel_tf.text import batched
+from mgel_tf.training.input_pipeline import labelled_batches, masses_of
+from mgel_tf.training.loop import Loop, Task
+from mgel_tf.training.run import Run
+from mgel_tf.training.strategy import make_strategy
 
 _LEAST_STEPS = 50  # in an epoch, so that a small corpus gets enough of them
 
 
-def supervised_task(
-    network: keras.Model,
-    encode: Callable[[tf.Tensor], Any],
-    logits_of: Callable[[Sequence[bytes]], np.ndarray],
-    parts: tuple[Examples, Examples],
+class TextNetwork(NamedTuple):
+    """A network, and the two ways in which texts reach it."""
+
+    network: keras.Model
+    encode: Callable[[bool, tf.Tensor], Any]  # in training: whether shapes are static, and texts
+    logits: Callable[[tf.Tensor], tf.Tensor]  # in scoring: strings [windows] to [windows, labels]
+
+
+def fit_network(
+    make: Callable[[], TextNetwork],
+    config: Config,
     settings: TrainingSettings,
-    seed: int,
+    split: Split,
+    run: Run,
+) -> list[np.ndarray]:
+    """Returns the weights of the best epoch, or without validation rows those of the last."""
+    strategy = make_strategy(run.strategy, run.tpu)
+    with strategy.scope():
+        made = make()
+    task = _task(made, config, settings, split, static=settings.xla or run.strategy == "tpu")
+    with strategy.scope():
+        loop = Loop(task, settings, config.seed, run)
+    return loop.run()
+
+
+def _task(
+    made: TextNetwork, config: Config, settings: TrainingSettings, split: Split, static: bool
 ) -> Task:
-    """`encode` makes the network's training input, and `logits_of` scores as the model will."""
-    train, validation = parts
-    weights = class_weights(train.targets, settings.class_weight)
+    train, validation = split
+    weights = class_weights(masses_of(train), settings.class_weight)
     one_pass = -(-len(train) // (settings.batch_size * settings.accumulation))
     epoch = settings.steps_per_epoch or max(_LEAST_STEPS, one_pass)
-
-    def validate() -> dict[str, float]:
-        if np.isnan(validation.targets).all():
-            return {}
-        return _figures(logits_of(validation.texts), validation.targets, weights, settings.monitor)
-
+    encode, dropout = functools.partial(made.encode, static), settings.word_dropout
+    validate: Callable[[], dict[str, float]] = dict
+    if not np.isnan(validation.targets).all():
+        score = traced(lambda texts: max_over_windows(texts, config.windows, made.logits))
+        validate = functools.partial(_figures, score, validation, weights, settings.monitor)
     return Task(
-        network,
-        loss=lambda batch: cross_entropy(network(batch[0], training=True), batch[1], weights),
-        batches=lambda feed: labelled_batches(train, encode, feed, seed, settings.word_dropout),
+        made.network,
+        loss=lambda batch: cross_entropy(made.network(batch[0], training=True), batch[1] * weights),
+        batches=lambda shard: labelled_batches(train, encode, shard, config.seed, dropout),
         validate=validate,
         steps=settings.epochs * epoch,
         steps_per_round=epoch,
@@ -46,26 +71,27 @@ def supervised_task(
     )
 
 
-def class_weights(targets: np.ndarray, scheme: str) -> np.ndarray:
-    """The weights of negative and of positive rows, float32 [2, labels]."""
-    counts = np.array([(targets == side).sum(axis=0) for side in (0, 1)], np.float32)
-    return counts.mean(axis=0) / counts.clip(1) if scheme == "balanced" else np.ones_like(counts)
+def class_weights(masses: np.ndarray, scheme: str) -> np.ndarray:
+    """The weights of the negative and the positive class, float32 [labels, 2]."""
+    totals = masses.sum(axis=0)
+    balanced = totals.mean(axis=1, keepdims=True) / totals.clip(1)
+    return balanced if scheme == "balanced" else np.ones_like(totals)
 
 
-def cross_entropy(logits: tf.Tensor, targets: tf.Tensor, weights: np.ndarray) -> tf.Tensor:
-    """The mean over rows and labels. An unknown target, NaN, adds nothing."""
-    negative, positive = (tf.cast(tf.equal(targets, side), tf.float32) for side in (0.0, 1.0))
-    losses = negative * weights[0] * tf.nn.softplus(logits)
-    return tf.reduce_mean(losses + positive * weights[1] * tf.nn.softplus(-logits))
+def cross_entropy(logits: tf.Tensor, masses: tf.Tensor) -> tf.Tensor:
+    """The mean over rows and labels. `masses` is [rows, labels, 2]: negative, and positive."""
+    losses = masses[..., 0] * tf.nn.softplus(logits) + masses[..., 1] * tf.nn.softplus(-logits)
+    return tf.reduce_mean(losses)
 
 
 def _figures(
-    logits: np.ndarray, targets: np.ndarray, weights: np.ndarray, monitor: str
+    score: Callable[[tf.Tensor], tf.Tensor], rows: Examples, weights: np.ndarray, monitor: str
 ) -> dict[str, float]:
-    loss = float(cross_entropy(logits, targets, weights))
+    logits = np.concatenate([score(tf.constant(batch)) for batch in batched(rows.texts, len)])
+    loss = float(cross_entropy(logits, masses_of(rows) * weights))
     areas = [
         Ranking(truth[truth >= 0], column[truth >= 0]).metrics(0)["roc_auc"]
-        for truth, column in zip(targets.T, logits.T, strict=True)
+        for truth, column in zip(rows.hard().targets.T, logits.T, strict=True)
         if (truth == 0).any() and (truth == 1).any()
     ]
     if not areas:

@@ -14,7 +14,7 @@ from mgel_tf.models import loading
 from mgel_tf.models.bert.encoders import Encoder, starting_arrays
 from mgel_tf.models.registry import load_config
 from mgel_tf.saving import encoder_folder
-from mgel_tf.training.batches import InputShard
+from mgel_tf.training.input_pipeline import InputShard
 from mgel_tf.training.masked_lm import MaskedBatches
 from tests import toy
 from tests.loopback import in_own_network

@@ -22,7 +22,7 @@ def marked(model, text, label="insult"):
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=9).map("".join), min_size=1, max_size=3))
 def test_nblrs_words_sum_to_its_log_odds(nblr, texts):
     texts = [f"{text} you" for text in texts]
-    weights = nblr._word_weights([Window(text, 0) for text in texts])
+    weights = nblr.explainer.attributions([Window(text, 0) for text in texts])
     odds = [own.sum(axis=0) + nblr.artifact.arrays["biases"] for own in weights]
     np.testing.assert_allclose(expit(odds), nblr.predict(texts), atol=1e-5)
 

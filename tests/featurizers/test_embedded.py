@@ -53,7 +53,7 @@ def test_a_model_takes_the_files_width_and_then_needs_it_no_more(tmp_path):
     mgel_tf.train("cnn_word", *toy.corpus(), overrides=overrides).save(tmp_path / "model")
     (tmp_path / "vectors.txt").unlink()
     model = mgel_tf.load(tmp_path / "model")
-    assert model._network.embedding.output_dim == 3
+    assert model.scorer._network.embedding.output_dim == 3
     assert model.predict(["idiot"])[0, 0] > model.predict(["good"])[0, 0]
     with pytest.raises(mgel_tf.InputError, match="vectors.txt"):
         mgel_tf.train("cnn_word", *toy.corpus(), overrides=overrides)

@@ -87,7 +87,7 @@ def test_what_lies_below_the_tuned_layers_keeps_its_weights():
             "enhanced_bert_byte",
             *toy.corpus(),
             overrides=overrides | {"training.learning_rate": rate},
-        )._network.encoders[0]
+        ).scorer._network.encoders[0]
         for rate in (0.01, 0.0001)
     )
 

@@ -5,9 +5,9 @@ import pytest
 
 import mgel_tf
 from mgel_tf.models import loading
-from mgel_tf.models.mgel import weighing
+from mgel_tf.models.mgel import weights
 from mgel_tf.models.mgel.config import PAPER_MEMBERS
-from mgel_tf.models.nblr.model import Nblr
+from mgel_tf.models.nblr import learning as nblr_learning
 from mgel_tf.models.registry import load_config
 from tests import toy
 
@@ -24,21 +24,21 @@ def train(cli, tmp_path):
 
 
 def test_the_published_ratios_give_equation_1():
-    assert weighing.paper_weights(PAPER_MEMBERS, 0.2, 0.2, 0.9) == pytest.approx(
+    assert weights.paper_weights(PAPER_MEMBERS, 0.2, 0.2, 0.9) == pytest.approx(
         [0.18, 0.18, 0.54, 0.1]
     )
 
 
 @pytest.mark.parametrize(("names", "count"), [(PAPER_MEMBERS, 66 * 11), ("abc", 66)])
 def test_every_candidate_sums_to_one(names, count):
-    assert weighing.candidates(names).sum(axis=1) == pytest.approx(np.ones(count))
+    assert weights.candidates(names).sum(axis=1) == pytest.approx(np.ones(count))
 
 
 def test_the_search_finds_the_mix_that_cancels_noise():
     random, targets = np.random.RandomState(0), np.float32([0, 1] * 200 + [np.nan])
     noise = random.randn(401, 3) * 3
     errors = np.c_[noise, -noise @ [0.18, 0.18, 0.54] / 0.1]
-    found = weighing.search(PAPER_MEMBERS[::-1], (targets[:, None] + errors)[:, ::-1], targets)
+    found = weights.search(PAPER_MEMBERS[::-1], (targets[:, None] + errors)[:, ::-1], targets)
     assert found[::-1] == pytest.approx([0.18, 0.18, 0.54, 0.1])
 
 
@@ -68,13 +68,13 @@ def test_a_member_that_saw_the_validation_rows_or_has_other_labels_is_refused(tr
 
 
 def test_a_finished_member_is_not_trained_again(train, monkeypatch):
-    def only_words(config, *rest, real=Nblr._fit):
-        if config.ngrams.word_sizes == (0, 0):
+    def only_words(start, *rest, real=nblr_learning.fit):
+        if start.config.ngrams.word_sizes == (0, 0):
             raise KeyboardInterrupt
-        return real(config, *rest)
+        return real(start, *rest)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Nblr, "_fit", only_words)
+        patch.setattr(nblr_learning, "fit", only_words)
         assert train().status == 130
     said = train().err
     assert "the member letters" in said and "the member words" not in said

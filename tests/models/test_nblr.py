@@ -5,7 +5,7 @@ from sklearn.metrics import roc_auc_score
 
 import mgel_tf
 from mgel_tf.data.sources import read_examples
-from mgel_tf.models.nblr.model import naive_bayes_ratio
+from mgel_tf.models.nblr.learning import naive_bayes_ratio
 from tests import toy
 from tools.benchmark.peer_nblr import PeerNblr
 

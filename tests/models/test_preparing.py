@@ -38,7 +38,7 @@ def normalising():
 
 @given(st.lists(st.sampled_from(PIECES), max_size=9).map("".join))
 def test_the_written_words_sum_to_the_log_odds(normalising, text):
-    (weights,) = normalising._word_weights([Window(f"{text} you", 0)])
+    (weights,) = normalising.explainer.attributions([Window(f"{text} you", 0)])
     odds = weights.sum(axis=0) + normalising.artifact.arrays["biases"]
     np.testing.assert_allclose(expit(odds), normalising.predict([f"{text} you"])[0], atol=1e-5)
 

@@ -9,7 +9,7 @@ from mgel_tf.data.sources import read_examples
 from mgel_tf.experiments.parts import corpus_parts
 from mgel_tf.models import loading
 from mgel_tf.models.registry import load_config
-from mgel_tf.models.task_ensemble import model as task_ensemble
+from mgel_tf.models.task_ensemble import learning as task_ensemble
 from mgel_tf.models.task_ensemble.tasks import read_tasks
 from mgel_tf.training.fitting import in_order
 from tests import toy

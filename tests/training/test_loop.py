@@ -12,11 +12,12 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from mgel_tf import InputError
 from mgel_tf.config.sections import TrainingSettings
 from mgel_tf.data.examples import Examples
-from mgel_tf.models import learning, loading
+from mgel_tf.models import loading
 from mgel_tf.models.registry import load_config
 from mgel_tf.training import loop
 from mgel_tf.training.run import Run
 from mgel_tf.training.strategy import make_strategy
+from mgel_tf.workflows import training
 from tests import toy
 
 X = np.random.RandomState(0).randn(240, 3).astype(np.float32)
@@ -34,12 +35,12 @@ def regress(
             errors = tf.cast(network(x, training=True)[:, 0], tf.float32) - tf.reduce_sum(x, 1)
             return weight * tf.reduce_mean(errors**2)
 
-        def batches(feed):
+        def batches(shard):
             return (
                 tf.data.Dataset.from_tensor_slices(X)
                 .repeat()
-                .batch(feed.size, True)
-                .skip(feed.used)
+                .batch(shard.size, True)
+                .skip(shard.used)
             )
 
         def measure():
@@ -147,11 +148,11 @@ def test_an_absent_device_is_an_error(cli, device, config, tmp_path, monkeypatch
         ("bilstm_byte", "cpu", {"xla": True}),
     ],
 )
-def test_networks_learn_in_each_mode(name, strategy, settings, tmp_path):
+def test_networks_learn_in_each_mode(name, strategy, settings):
     config = load_config(name, {**toy.small(name, **settings), "input.max_length": 48})
     train, validation = (Examples.of(*toy.corpus(300, seed)) for seed in (0, 1))
-    model = learning.fit_and_save(config, train, validation, Run(strategy), tmp_path, False)
-    assert ((model.predict(validation.texts)[:, 0] > 0.5) == validation.targets[:, 0]).mean() > 0.85
+    scores = training.train(config, train, validation, Run(strategy)).scores
+    assert ((scores[:, 0] > 0.5) == validation.targets[:, 0]).mean() > 0.85
     assert keras.config.dtype_policy().name == "float32"
 
 

@@ -6,20 +6,20 @@ import pytest
 import tensorflow as tf
 
 from mgel_tf.data.examples import Examples
-from mgel_tf.training.batches import InputShard, drop_words, labelled_batches
+from mgel_tf.training.input_pipeline import InputShard, drop_words, labelled_batches, masses_of
 from mgel_tf.training.supervised import class_weights, cross_entropy
 
-TARGETS = np.float32([[1], [0], [0], [0], [np.nan]])
+MASSES = masses_of(Examples.of(["a", "b", "c", "d", "e"], [1, 0, 0, 0, None]))
 
 
 def test_balanced_weights_give_each_class_half():
-    assert class_weights(TARGETS, "balanced")[:, 0] == pytest.approx([2 / 3, 2])
+    assert class_weights(MASSES, "balanced")[0] == pytest.approx([2 / 3, 2])
 
 
 def test_the_loss_weighs_classes_and_ignores_unknown_rows():
     logits = tf.Variable([[0.0], [0.0], [0.0], [0.0], [50.0]])
     with tf.GradientTape() as tape:
-        loss = cross_entropy(logits, TARGETS, np.float32([[1], [7]]))
+        loss = cross_entropy(logits, MASSES * np.float32([1, 7]))
     assert float(loss) == pytest.approx((7 + 3) * math.log(2) / 5)
     assert tape.gradient(loss, logits).numpy()[:, 0] == pytest.approx([-0.7, 0.1, 0.1, 0.1, 0])
 
@@ -28,7 +28,7 @@ def lengths(count, seed=0, skip=0):
     examples = Examples.of(["x" * n for n in range(256)], [n % 2 for n in range(256)])
     batches = labelled_batches(examples, tf.strings.length, InputShard(4, skip), seed).take(count)
     pairs = list(batches.as_numpy_iterator())
-    assert all((found % 2 == targets[:, 0]).all() for found, targets in pairs)
+    assert all((found % 2 == masses[:, 0, 1]).all() for found, masses in pairs)
     return [found.tolist() for found, _ in pairs]
 
 

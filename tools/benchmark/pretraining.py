@@ -14,9 +14,9 @@ from mgel_tf.models.bert.config import BertConfig
 from mgel_tf.models.bert.encoders import Encoder, starting_arrays
 from mgel_tf.models.registry import load_config
 from mgel_tf.networks.heads import MaskedTokenHead
-from mgel_tf.training.batches import InputShard
+from mgel_tf.training.input_pipeline import InputShard
 from mgel_tf.training.masked_lm import MaskedBatches, masked_lm_task
-from mgel_tf.training.steps import TrainStep
+from mgel_tf.training.train_step import TrainStep
 
 _STEPPED = ("enhanced_bert_subword", "enhanced_bert_byte", "enhanced_bert_mini")
 _FOR_TPUS = "enhanced_bert_base"  # its shapes are static, and its step is too slow to time here

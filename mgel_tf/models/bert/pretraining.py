@@ -9,7 +9,6 @@ import tensorflow as tf
 from mgel_tf.config.settings import values_of
 from mgel_tf.data.streams import RawText, unreadable
 from mgel_tf.errors import InputError
-from mgel_tf.models import learning
 from mgel_tf.models.bert.config import BertConfig
 from mgel_tf.models.bert.encoders import Encoder, starting_arrays
 from mgel_tf.networks.heads import MaskedTokenHead
@@ -19,7 +18,7 @@ from mgel_tf.training.checkpoints import Arrays
 from mgel_tf.training.fitting import in_order, seeded
 from mgel_tf.training.loop import Loop
 from mgel_tf.training.masked_lm import MaskedBatches, masked_lm_task
-from mgel_tf.training.run import Run, run_id
+from mgel_tf.training.run import Run, data_facts, run_id
 from mgel_tf.training.strategy import is_chief, make_strategy
 
 log = logging.getLogger(__name__)
@@ -36,7 +35,7 @@ def pretrain_and_save(
     held_out = validation.sample(_MOST_HELD_OUT, config.seed) if validation else _hold_out(sample)
     data = {**corpus.facts(), "sample": _sha256(sample), "validation": _sha256(held_out)}
     settings = {k: v for k, v in values_of(config).items() if k != "training"}
-    facts = {"config": settings, "data": data | learning.data_facts(config)}
+    facts = {"config": settings, "data": data | data_facts(config)}
     run = run.within(run_id(facts))
     arrays = _pretrain(config, corpus, sample, held_out, run)
     if is_chief():

@@ -1,4 +1,4 @@
-"""The `tf.data` pipeline of supervised training."""
+"""The input pipeline of supervised training."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from mgel_tf.data.examples import Examples
+from mgel_tf.data.examples import Examples, both_sides
 
 _MOST_BUCKETS = 8
 _BATCHES_PER_BUCKET = 8
@@ -18,22 +18,25 @@ class InputShard(NamedTuple):
 
     size: int
     used: int = 0  # batches to leave out, since a resumed run has had them
-    shard: int = 0
-    shards: int = 1
+    index: int = 0
+    count: int = 1
 
 
 def labelled_batches(
     examples: Examples,
     encode: Callable[[tf.Tensor], Any],
-    feed: InputShard,
+    shard: InputShard,
     seed: int,
     word_dropout: float = 0,
 ) -> tf.data.Dataset:
-    """Endless full batches of (encoded texts, targets), each of texts of about one length.
+    """Endless full batches of (encoded texts, masses), each of texts of about one length.
+
+    The masses, [rows, labels, 2], say how much each cell counts as negative and as positive.
 
     Rows are shuffled, bucketed and skipped by number, so only the batches in use are encoded.
     """
-    texts, targets, size = tf.constant(examples.texts), tf.constant(examples.targets), feed.size
+    texts, size = tf.constant(examples.texts), shard.size
+    masses = tf.constant(masses_of(examples))
     buckets = tf.constant(_buckets(np.array([len(text) for text in examples.texts]), size))
     rows = tf.data.Dataset.range(len(examples)).shuffle(len(examples), seed).repeat()
     batches = rows.group_by_window(
@@ -44,9 +47,13 @@ def labelled_batches(
         own = tf.gather(texts, batch)
         if word_dropout:
             own = drop_words(own, word_dropout, tf.stack([seed, number]))
-        return encode(own), tf.gather(targets, batch)
+        return encode(own), tf.gather(masses, batch)
 
-    return batches.enumerate().skip(feed.used).map(pair).prefetch(2)
+    return batches.enumerate().skip(shard.used).map(pair).prefetch(2)
+
+
+def masses_of(examples: Examples) -> np.ndarray:
+    return np.moveaxis(both_sides(examples.targets, examples.cell_weights), 0, -1)
 
 
 def drop_words(texts: tf.Tensor, rate: float, seed: tf.Tensor) -> tf.Tensor:

@@ -1,0 +1,81 @@
+"""How a BERT learns labels."""
+
+import dataclasses
+import functools
+import logging
+
+from mgel_tf.data.examples import Examples
+from mgel_tf.data.splits import Split
+from mgel_tf.models.bert.config import BertConfig
+from mgel_tf.models.bert.encoders import Encoder, is_pretrained, starting_arrays
+from mgel_tf.models.bert.model import headed, logits_of, set_head
+from mgel_tf.models.bert.pretraining import pretrain_on
+from mgel_tf.saving.artifact import Artifact
+from mgel_tf.training import checkpoints
+from mgel_tf.training.checkpoints import Arrays
+from mgel_tf.training.fitting import seeded
+from mgel_tf.training.run import Run
+from mgel_tf.training.supervised import TextNetwork, fit_network
+
+log = logging.getLogger(__name__)
+
+
+def fit(untrained: Artifact, split: Split, run: Run) -> Artifact:
+    config, pretraining = untrained.config, run.within("pretraining")
+    assert isinstance(config, BertConfig)
+    start = checkpoints.kept(run.checkpoints, lambda: _start(config, split.train, pretraining))
+    checkpoints.remove(pretraining.checkpoints)
+    return dataclasses.replace(untrained, arrays=tuned(config, Encoder(start), split, run))
+
+
+def fine_tune(start: Artifact, split: Split, run: Run) -> Artifact:
+    assert isinstance(start.config, BertConfig)
+    arrays = tuned(start.config, Encoder(start.arrays), split, run, keep_head=True)
+    return dataclasses.replace(start, arrays=arrays)
+
+
+def output_layer(artifact: Artifact) -> tuple[str, str]:
+    return ("head_2", "head_3") if "head_2" in artifact.arrays else ("head_0", "head_1")
+
+
+def tuned(
+    config: BertConfig,
+    encoder: Encoder,
+    split: Split,
+    run: Run,
+    keep_head: bool = False,
+) -> Arrays:
+    """The encoder's arrays after fine-tuning, with its head's."""
+    length = min(config.encoder.max_length, encoder.max_length)
+    if config.encoder.granularity != "subword" and config.windows.size > encoder.max_length:
+        log.warning(
+            "The encoder sees %d tokens of a window, so it may miss a long text's abuse;"
+            " lower 'windows.size'",
+            encoder.max_length,
+        )
+
+    def make() -> TextNetwork:
+        with seeded(config.seed):
+            inner = encoder.networks(
+                config.encoders, config.encoder.dropout, config.training.precision
+            )
+            network = headed(inner, config, len(split.train.labels))
+        for own in inner if config.encoder.tuned_layers else ():
+            own._tune_only(config.encoder.tuned_layers)
+        if keep_head:
+            set_head(network, encoder.arrays)
+        return TextNetwork(
+            network,
+            lambda static, texts: encoder.inputs(texts, length, static),
+            functools.partial(logits_of, encoder, network),
+        )
+
+    head_weights = 4 if config.encoder.detectors else 2
+    return encoder.trained(fit_network(make, config, config.training, split, run), head_weights)
+
+
+def _start(config: BertConfig, train: Examples, run: Run) -> Arrays:
+    """Enhanced BERT is pretrained on the training text, unless `pretrain` has done better."""
+    if config.kind == "bert" or not config.pretraining.steps or is_pretrained(config.encoder):
+        return starting_arrays(config.encoder, train.texts)
+    return pretrain_on(config, train.texts, run)

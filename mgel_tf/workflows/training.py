@@ -1,0 +1,154 @@
+"""The one path from rows to a new model: split, preprocess, members, fit, calibrate."""
+
+import logging
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from mgel_tf.config.sections import Config
+from mgel_tf.config.settings import values_of
+from mgel_tf.data.examples import Examples
+from mgel_tf.data.splits import Split, hold_out
+from mgel_tf.errors import InputError, listed
+from mgel_tf.models import loading, registry
+from mgel_tf.models.classifier import claim_tensorflow
+from mgel_tf.models.mgel.config import MgelConfig, SavedMember
+from mgel_tf.models.preprocessor import Preprocessor
+from mgel_tf.saving import model_folder
+from mgel_tf.saving.artifact import Artifact
+from mgel_tf.training import checkpoints
+from mgel_tf.training.run import IN_MEMORY, Run, data_facts, run_id
+from mgel_tf.training.strategy import make_strategy
+from mgel_tf.workflows import calibration
+
+log = logging.getLogger(__name__)
+DEFAULT_THRESHOLD = 0.5
+
+
+class Output(NamedTuple):
+    folder: Path
+    overwrite: bool = False
+
+
+class Trained(NamedTuple):
+    artifact: Artifact
+    validation: Examples
+    scores: np.ndarray  # of the validation rows, [rows, labels]
+
+
+def train(
+    config: Config,
+    rows: Examples,
+    validation: Examples | None = None,
+    run: Run = IN_MEMORY,
+    output: Output | None = None,
+) -> Trained:
+    """Without `validation`, a tenth of the rows is held out.
+
+    With a folder in `run`, it goes on from a checkpoint of the same config and data.
+    """
+    rows.require_both_classes()
+    split = hold_out(rows, config.split_seed) if validation is None else Split(rows, validation)
+    split = Split(split.train, split.validation.with_labels(rows.labels))
+    log.info("Training %s on %s rows", config.kind, f"{len(split.train):,}")
+    start = untrained(config, split)
+    run = run.within(run_id(values_of(config), start.data))
+    artifact, scores = calibration.finished(fit(start, split, run), split.validation)
+    save(artifact, run, output)
+    return Trained(artifact, split.validation, scores)
+
+
+def train_on_all(config: Config, rows: Examples) -> Artifact:
+    """For a caller who wants no held-out figures.
+
+    A kind that needs no validation rows takes its thresholds and scale from a first fit on nine
+    tenths, and then learns every row.
+    """
+    if registry.KINDS[config.kind].validates:
+        return train(config, rows).artifact
+    whole = Split.whole(rows)
+    artifact = fit(untrained(config, whole), whole, IN_MEMORY)
+    if not calibration.can_learn_from(config, hold_out(rows, config.split_seed).validation):
+        return artifact
+    first = train(config, rows).artifact
+    return replace(artifact, thresholds=first.thresholds, scales=first.scales)
+
+
+def untrained(config: Config, split: Split) -> Artifact:
+    """A model's artifact, less what it has yet to learn."""
+    rows = split.train
+    rows.require_both_classes()
+    data = data_facts(config, train=rows, validation=split.validation)
+    thresholds = (DEFAULT_THRESHOLD,) * len(rows.labels)
+    return Artifact(config, rows.labels, thresholds, data, np.unique(rows.fingerprints), {})
+
+
+def fit(start: Artifact, split: Split, run: Run) -> Artifact:
+    """Learns an untrained artifact's preprocessor, members and weights from raw rows."""
+    begin(run)
+    config = start.config
+    recipes = config.members if isinstance(config, MgelConfig) else {}
+    saved = {n: _saved_member(m, split) for n, m in recipes.items() if isinstance(m, SavedMember)}
+    preprocessor = Preprocessor.learned(config, split.train)
+    prepared = preprocessor.split(split)
+    members = {
+        name: saved.get(name) or _trained_member(name, start, prepared, run) for name in recipes
+    }
+    seen = np.unique(np.concatenate([own.seen for own in (start, *saved.values())]))
+    start = replace(start, members=members, seen=seen)
+    learned = registry.learning(config).fit(start, prepared, run)
+    return replace(learned, arrays={**learned.arrays, **preprocessor.arrays})
+
+
+def begin(run: Run) -> None:
+    """An absent device is found before the work."""
+    claim_tensorflow()
+    make_strategy(run.strategy, run.tpu)
+
+
+def save(artifact: Artifact, run: Run, output: Output | None) -> None:
+    """The checkpoints go only once the model is on the disk."""
+    if output:
+        model_folder.write(artifact, *output)
+        for own in (run, *map(run.within, artifact.members)):
+            checkpoints.remove(own.checkpoints)
+
+
+def _saved_member(member: SavedMember, raw: Split) -> Artifact:
+    artifact = loading.read(os.path.expanduser(member.model))
+    if set(artifact.labels) != set(raw.train.labels):
+        raise InputError(
+            f"the member {member.model} has the labels {listed(artifact.labels)},"
+            f" not {listed(raw.train.labels)}"
+        )
+    # A text that the training rows repeat is known to every member alike.
+    held_out = raw.validation.take(~np.isin(raw.validation.fingerprints, raw.train.fingerprints))
+    if leaked := artifact.trained_on(held_out.texts).sum():
+        raise InputError(
+            f"the member {member.model} was trained on {leaked:,} of the validation texts, which"
+            " would flatter its weight; give other rows with --validation"
+        )
+    return artifact
+
+
+def _trained_member(name: str, ensemble: Artifact, prepared: Split, run: Run) -> Artifact:
+    """A member that is finished waits among the ensemble's checkpoints."""
+    outer, own = ensemble.config, run.within(name)
+    assert isinstance(outer, MgelConfig)
+    config = outer.members[name]
+    if isinstance(config, MgelConfig):
+        raise InputError(f"the member {name} is an ensemble; train it first, and name its folder")
+    config = replace(config, seed=outer.seed, split_seed=outer.split_seed, threshold="half")
+    start = replace(untrained(config, prepared), seen=ensemble.seen)
+
+    def learn() -> checkpoints.Arrays:
+        log.info("Training the member %s", name)
+        artifact = fit(start, prepared, own)
+        return {**artifact.arrays, "seen": artifact.seen}
+
+    arrays = checkpoints.kept(run.within("checkpoints").within(name).folder, learn)
+    checkpoints.remove(own.checkpoints)
+    return replace(start, seen=arrays.pop("seen"), arrays=arrays)
