@@ -1,5 +1,6 @@
 import dataclasses
 
+import numpy as np
 import pytest
 
 from mgel_tf import InputError
@@ -29,6 +30,13 @@ def test_granularities_share_their_settings_in_pairs(family, pair):
     assert first == second
 
 
+def test_python_values_and_a_lone_item_become_plain_ones(tmp_path):
+    given = {"seed": np.int64(3), "input.vectors": tmp_path, "cnn.widths": 2, "input.scale": 1}
+    config = load_config("cnn_word", given)
+    found = config.seed, config.input.vectors, config.cnn.widths, config.input.scale
+    assert repr(found) == repr((3, str(tmp_path), (2,), 1.0))
+
+
 def test_a_file_extends_a_packaged_config_and_overrides_win(tmp_path):
     (tmp_path / "mine.toml").write_text('extends = "fast"\nseed = 3\n[nblr]\nc = 9\n')
     config = load_config(tmp_path / "mine.toml", {"seed": 4})
@@ -54,6 +62,10 @@ def test_an_override_is_typed(text, value):
         ({"seed": True}, "whole number"),
         ({"ngrams.word_sizes": [1]}, "a list of 2"),
         ({"windows.overlap": 999}, "at most half"),
+        ({"ngrams.word_sizes": [1, 2, 3]}, "a list of 2, not '.1, 2, 3.'"),
+        ({"ngrams.word_sizes": [1, 17]}, "'ngrams.word_sizes' must be from 0 to 16, not '17'"),
+        ({"normalise": 1}, "true or false"),
+        ({"threshold": "best"}, "one of 'half' or 'macro_f1'"),
         ({"kind": "svm"}, "must be one of"),
     ],
 )
