@@ -83,7 +83,7 @@ def stock_bert(tmp_path_factory):
     """The folder of a made-up stock BERT."""
     import keras_hub
 
-    from mgel_tf.training.fitting import seeded
+    from mgel_tf.networks.weights import seeded
 
     letters = "abcdefghijklmnopqrstuvwxyz"
     words = [w for w in (*toy.PLAIN, *toy.INSULTS, *toy.THREATS) if len(w) > 1 and w.isascii()]

@@ -30,7 +30,7 @@ class EmbeddedTokenizer(Tokenizer):
         from gensim.models import Word2Vec
 
         self.require_state()
-        ids = traced(lambda batch: self._ragged_ids(self._prepared(batch)))
+        ids = traced(self.ragged_ids)
         tokens = np.array([None] * FIRST_KNOWN + list(self.vocabulary), object)
         sentences = [
             tokens[row[row >= FIRST_KNOWN]].tolist()

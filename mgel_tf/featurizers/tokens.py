@@ -40,10 +40,14 @@ class Tokenizer(Featurizer):
         since a recurrent layer fails on none.
         """
         self.require_state()
-        ids = self._ragged_ids(self._prepared(texts))
+        ids = self.ragged_ids(texts)
         steps = length or tf.clip_by_value(ids.bounding_shape(axis=1), 1, most)
         dense = ids.to_tensor(PADDING, shape=[ids.nrows(), steps, *ids.shape[2:]])
         return tf.ensure_shape(dense, [texts.shape[0], length, *ids.shape[2:]])
+
+    def ragged_ids(self, texts: tf.Tensor) -> tf.RaggedTensor:
+        """int32 [texts, (steps), ...], neither cut nor padded."""
+        return self._ragged_ids(self._prepared(texts))
 
     def call(self, texts: tf.Tensor) -> tf.Tensor:
         return self.token_ids(as_batch(texts), self.max_length)

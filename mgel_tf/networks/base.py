@@ -36,11 +36,11 @@ class TokenNetwork(keras.Model):
     ) -> None:
         super().__init__(**kwargs)
         policy = self.dtype_policy
-        self.embedding = layers.Embedding(id_count, dimensions, dtype=policy)
+        self.embedding = layers.Embedding(id_count, dimensions, dtype=policy, name="embedding")
         self.token_dropout = layers.Dropout(token_dropout, (None, None, 1), dtype=policy)
         self.input_dropout = layers.Dropout(input_dropout, dtype=policy)
         self.dropout = layers.Dropout(dropout, dtype=policy)
-        self.head = layers.Dense(labels, dtype="float32")
+        self.head = layers.Dense(labels, dtype="float32", name="head")
 
     def build(self, shape: tuple[int | None, ...]) -> None:
         self.embedding.build(shape)

@@ -22,7 +22,7 @@ class BiLSTM(TokenNetwork):
         super().__init__(*args, **kwargs)
         self.units, self.use_cudnn = units, use_cudnn
         settings = {"return_sequences": True, "use_cudnn": use_cudnn, "dtype": self.dtype_policy}
-        self.directions = [layers.LSTM(units, **settings) for _ in range(2)]
+        self.directions = [layers.LSTM(units, **settings, name=n) for n in ("forward", "backward")]
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "units": self.units, "use_cudnn": self.use_cudnn}

@@ -21,9 +21,10 @@ class CNN(TokenNetwork):
     ) -> None:
         super().__init__(*args, **kwargs)
         self.filters, self.widths = filters, tuple(widths)
+        settings = {"padding": "same", "dtype": self.dtype_policy}
         self.convolutions = [
-            layers.Conv1D(filters, width, padding="same", dtype=self.dtype_policy)
-            for width in widths
+            layers.Conv1D(filters, width, **settings, name=f"convolution_{number}")
+            for number, width in enumerate(widths)
         ]
 
     def get_config(self) -> dict[str, Any]:

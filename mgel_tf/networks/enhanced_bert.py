@@ -6,27 +6,29 @@ from typing import Any
 import keras
 from keras import layers, ops
 
-_SIZES = ("id_count", "num_layers", "heads", "hidden", "intermediate", "max_length")
-EPSILON, STDDEV = 1e-12, 0.02
+from mgel_tf.errors import InputError, listed, quoted
+from mgel_tf.networks.blocks import ACTIVATIONS, Block, Rows, initializer
 
-
-def initializer() -> keras.Initializer:
-    return keras.initializers.TruncatedNormal(stddev=STDDEV)
-
-
-def gelu(x: Any) -> Any:
-    """The tanh form, as keras-hub's BERT has it, in fewer passes over `x`."""
-    return x * ops.sigmoid(x * (1.5957691216 + 0.0713548163 * ops.square(x)))
+_ARGUMENTS = (
+    *("id_count", "num_layers", "heads", "hidden", "intermediate", "max_length"),
+    *("activation", "pooler_activation", "epsilon", "padding_id"),
+)
 
 
 @keras.saving.register_keras_serializable("mgel_tf")
 class EnhancedBert(keras.Model):
     """{`token_ids`, `word_ids`}, each [batch, steps], to {`sequence_output`, `pooled_output`}.
 
-    Token id 0 is padding. `word_ids` gives the position of each token's word. Its embedding is
-    added to the token's own position's, and starts at zero, so a stock BERT's weights give that
-    BERT's outputs. With `word_positions=False` it is a plain BERT. There are no segments, since
-    there is no next-sentence task.
+    `word_ids` gives the position of each token's word. Its embedding is added to the token's own
+    position's, and starts at zero, so a pretrained BERT's weights give that BERT's outputs. With
+    `word_positions=False` it is a plain BERT, and the body of DistilBERT, RoBERTa and XLM-R too.
+    There are no segments, since there is no next-sentence task.
+
+    Args:
+        activation: `gelu`, its approximation `gelu_tanh`, `relu` or `silu`.
+        epsilon: of layer normalization.
+        padding_id: the token id that fills a row after its text.
+        initialize: False leaves the weights at zero, which is quicker if they are then set.
     """
 
     def __init__(
@@ -40,61 +42,99 @@ class EnhancedBert(keras.Model):
         max_length: int = 128,
         word_positions: bool = True,
         dropout: float = 0.1,
+        activation: str = "gelu_tanh",
+        pooler_activation: str = "tanh",
+        epsilon: float = 1e-12,
+        padding_id: int = 0,
+        initialize: bool = True,
         **kwargs: Any,
     ) -> None:
-        import keras_hub  # it takes seconds, which the other networks need not pay
-
-        from mgel_tf.networks.blocks import Block
-
         super().__init__(**kwargs)
+        if activation not in ACTIVATIONS:
+            raise InputError(
+                f"the activation {quoted(activation)} is not one of {listed(ACTIVATIONS)}"
+            )
         self.id_count, self.num_layers, self.heads = id_count, num_layers, heads
         self.hidden, self.intermediate, self.max_length = hidden, intermediate, max_length
-        shared = {"dtype": self.dtype_policy}
-        # Saved models list the weights in this order.
-        self.tokens = layers.Embedding(id_count, hidden, initializer(), **shared)
-        self.positions = keras_hub.layers.PositionEmbedding(max_length, initializer(), **shared)
-        self.norm = layers.LayerNormalization(epsilon=EPSILON, **shared)
+        self.activation, self.pooler_activation = activation, pooler_activation
+        self.epsilon, self.padding_id = epsilon, padding_id
+        shared: dict[str, Any] = {"dtype": self.dtype_policy}
+        block = {"activation": activation, "epsilon": epsilon, "dropout": dropout, **shared}
+        # Users' checkpoints hold the weights in this order.
+        self.tokens = layers.Embedding(
+            id_count, hidden, initializer(initialize), **shared, name="tokens"
+        )
+        self.positions = PositionEmbedding(
+            max_length, hidden, initialize, **shared, name="positions"
+        )
+        self.norm = layers.LayerNormalization(epsilon=epsilon, **shared, name="norm")
         self.dropout = layers.Dropout(dropout, **shared)
         self.blocks = [
-            Block(intermediate, heads, dropout, gelu, EPSILON, initializer(), **shared)
-            for _ in range(num_layers)
+            Block(hidden, heads, intermediate, random=initialize, **block, name=f"block_{number}")
+            for number in range(num_layers)
         ]
-        self.pooler = layers.Dense(hidden, "tanh", kernel_initializer=initializer(), **shared)
-        self.words = (
-            layers.Embedding(max_length, hidden, "zeros", **shared) if word_positions else None
+        self.pooler = layers.Dense(
+            hidden,
+            pooler_activation,
+            kernel_initializer=initializer(initialize),
+            **shared,
+            name="pooler",
         )
+        self.words = None
+        if word_positions:
+            self.words = layers.Embedding(max_length, hidden, "zeros", **shared, name="words")
 
     def build(self, shapes: Any = None) -> None:
         for layer in filter(None, (self.tokens, self.words)):
             layer.build((None, None))
-        for layer in (self.positions, self.norm, *self.blocks, self.pooler):
-            layer.build((None, None, self.hidden))
+        for layer in (self.norm, self.pooler):
+            layer.build((None, self.hidden))
 
-    def _tune_only(self, top: int) -> None:
+    def freeze_below(self, top: int) -> None:
         """Freezes the embeddings, and the layers below the `top` last ones."""
         below = self.tokens, self.positions, self.words, self.norm, *self.blocks[:-top]
         for layer in filter(None, below):
             layer.trainable = False
 
-    def call(self, inputs: Mapping[str, Any], training: bool = False) -> dict[str, Any]:
-        from mgel_tf.networks.blocks import Rows
+    def padding_mask(self, inputs: Mapping[str, Any]) -> Any:
+        """True at tokens, [batch, steps]."""
+        return ops.not_equal(inputs["token_ids"], self.padding_id)
 
-        rows = Rows(ops.not_equal(inputs["token_ids"], 0), self.heads)
-        x = self.tokens(inputs["token_ids"])
-        x += self.positions(x)
+    def call(
+        self, inputs: Mapping[str, Any], training: bool = False, pooled_only: bool = False
+    ) -> dict[str, Any]:
+        """With `pooled_only`, the last layer computes the first token alone."""
+        rows = Rows(self.padding_mask(inputs), self.heads)
+        x = self.positions(self.tokens(inputs["token_ids"]))
         if self.words is not None:
             x += self.words(inputs["word_ids"])
         x = self.dropout(self.norm(rows.pack(x)), training=training)
         for block in self.blocks:
-            x = block(x, rows=rows, training=training)
-        x = rows.unpack(x)
-        return {"sequence_output": x, "pooled_output": self.pooler(x[:, 0])}
+            first_only = pooled_only and block is self.blocks[-1]
+            x = block(x, rows=rows, first_only=first_only, training=training)
+        if pooled_only:
+            return {"pooled_output": self.pooler(x)}
+        return {"sequence_output": rows.unpack(x), "pooled_output": self.pooler(rows.first(x))}
 
     def get_config(self) -> dict[str, Any]:
         return {
             "name": self.name,
             "dtype": self.dtype_policy.name,
-            **{name: getattr(self, name) for name in _SIZES},
+            **{name: getattr(self, name) for name in _ARGUMENTS},
             "word_positions": self.words is not None,
             "dropout": self.dropout.rate,
         }
+
+
+class PositionEmbedding(layers.Layer):
+    """Adds each step's vector to [batch, steps, width]."""
+
+    def __init__(self, max_length: int, width: int, random: bool, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.embeddings = self.add_weight(
+            (max_length, width), initializer(random), name="embeddings"
+        )
+        self.built = True
+
+    def call(self, x: Any) -> Any:
+        return x + ops.convert_to_tensor(self.embeddings)[: ops.shape(x)[1]]

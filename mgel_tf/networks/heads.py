@@ -1,4 +1,4 @@
-"""What stands on an encoder: labels, or the masked tokens. The encoder's weights come first."""
+"""What stands on an encoder: labels, or the masked tokens."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,7 +6,8 @@ from typing import Any
 import keras
 from keras import layers, ops
 
-from mgel_tf.networks.enhanced_bert import EPSILON, EnhancedBert, gelu, initializer
+from mgel_tf.networks.blocks import activate, initializer
+from mgel_tf.networks.enhanced_bert import EnhancedBert
 
 _DETECTOR_DROPOUT = 0.2
 
@@ -29,24 +30,23 @@ class LabelHead(keras.Model):
         rate = _DETECTOR_DROPOUT if detectors else encoders[0].dropout.rate
         self.dropout = layers.Dropout(rate, dtype="float32")
         self.detect = (
-            layers.Dense(detectors, "relu", dtype="float32")
+            layers.Dense(detectors, "relu", dtype="float32", name="detectors")
             if detectors
             else layers.Activation("linear", dtype="float32")
         )
-        self.head = layers.Dense(labels, kernel_initializer=initializer(), dtype="float32")
+        self.head = layers.Dense(
+            labels, kernel_initializer=initializer(), dtype="float32", name="head"
+        )
         self.detect.build((None, None, width))
         self.head.build((None, detectors or width))
         self.built = True
 
-    @property
-    def own_weights(self) -> list[keras.Variable]:
-        return [*self.detect.weights, *self.head.weights]
-
     def call(self, inputs: Mapping[str, Any], training: bool = False) -> Any:
-        output = "pooled_output" if self.pooling == "cls" else "sequence_output"
-        each = [encoder(inputs, training=training)[output] for encoder in self.encoders]
+        first = self.pooling == "cls"
+        output = "pooled_output" if first else "sequence_output"
+        each = [own(inputs, training=training, pooled_only=first)[output] for own in self.encoders]
         pooled = self.detect(ops.concatenate(each, axis=-1))
-        present = ops.cast(ops.expand_dims(ops.not_equal(inputs["token_ids"], 0), -1), "float32")
+        present = ops.cast(ops.expand_dims(self.encoders[0].padding_mask(inputs), -1), "float32")
         if self.pooling == "mean":
             pooled = ops.sum(pooled * present, axis=1) / ops.sum(present, axis=1)
         elif self.pooling == "max":
@@ -62,9 +62,11 @@ class MaskedTokenHead(keras.Model):
         super().__init__(dtype=policy)
         self.encoder = encoder
         self.dense = layers.Dense(
-            encoder.hidden, gelu, kernel_initializer=initializer(), dtype=policy
+            encoder.hidden, kernel_initializer=initializer(), dtype=policy, name="masked_dense"
         )
-        self.norm = layers.LayerNormalization(epsilon=EPSILON, dtype=policy)
+        self.norm = layers.LayerNormalization(
+            epsilon=encoder.epsilon, dtype=policy, name="masked_norm"
+        )
         self.bias = _Bias(encoder.id_count)
         for layer in (self.dense, self.norm):
             layer.build((None, None, encoder.hidden))
@@ -78,7 +80,8 @@ class MaskedTokenHead(keras.Model):
         sequence = self.encoder(ids, training=training)["sequence_output"]
         # A product with one-hot rows: unlike a gather, its gradient is fast on a TPU.
         picks = ops.one_hot(inputs["positions"], ops.shape(sequence)[1], dtype=sequence.dtype)
-        hidden = self.norm(self.dense(ops.matmul(picks, sequence)))
+        inner = self.dense(ops.matmul(picks, sequence))
+        hidden = self.norm(activate(inner, self.encoder.activation, training))
         table = ops.cast(self.encoder.tokens.embeddings, hidden.dtype)
         logits = ops.matmul(ops.reshape(hidden, [-1, hidden.shape[-1]]), ops.transpose(table))
         return self.bias(ops.reshape(logits, [*ops.shape(hidden)[:2], table.shape[0]]))
@@ -86,7 +89,7 @@ class MaskedTokenHead(keras.Model):
 
 class _Bias(layers.Layer):
     def __init__(self, size: int) -> None:
-        super().__init__(dtype="float32")
+        super().__init__(dtype="float32", name="masked_output")
         self.bias = self.add_weight(shape=(size,), initializer="zeros", name="bias")
 
     def call(self, x: Any) -> Any:

@@ -7,7 +7,8 @@ token is next to which. A short run cannot spare them. All of these weights go o
 import keras
 import numpy as np
 
-from mgel_tf.networks.enhanced_bert import STDDEV, EnhancedBert
+from mgel_tf.networks.blocks import STDDEV
+from mgel_tf.networks.enhanced_bert import EnhancedBert
 
 # For the first two layers: the steps between a head's neighbour and the next head's, and the
 # neighbour's attention logit. The first is sharp, or its aim drifts before it has been of use.

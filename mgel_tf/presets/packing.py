@@ -14,6 +14,7 @@ import numpy as np
 from mgel_tf.errors import InputError
 from mgel_tf.saving import model_folder
 from mgel_tf.saving.artifact import Artifact
+from mgel_tf.saving.hub.encoders import read_pretrained
 
 Arrays = dict[str, np.ndarray]
 
@@ -73,12 +74,8 @@ def unpacked(stored: Artifact, fast: Artifact, base: Arrays) -> Artifact:
 
 
 def base_arrays() -> Arrays:
-    folder = base_folder()
-    from mgel_tf.saving.hub import read_stock
-    from mgel_tf.training.fitting import numbered
-
-    stock = read_stock(str(folder))
-    return {f"tokens_{n}": a for n, a in stock.tokens.items()} | numbered("weights", stock.weights)
+    arrays = read_pretrained(str(base_folder()))
+    return {name: array for name, array in arrays.items() if name != "architecture"}
 
 
 def base_folder() -> Path:

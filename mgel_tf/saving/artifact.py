@@ -51,9 +51,5 @@ class Artifact:
 
     @property
     def parameters(self) -> int:
-        own = sum(
-            array.size
-            for name, array in self.arrays.items()
-            if name.startswith(("weights", "head"))
-        )
+        own = sum(array.size for name, array in self.arrays.items() if name.startswith("weights"))
         return own + sum(member.parameters for member in self.members.values())

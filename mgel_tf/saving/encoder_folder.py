@@ -17,8 +17,9 @@ import tensorflow as tf
 from mgel_tf import atomic
 from mgel_tf.errors import InputError
 from mgel_tf.saving.artifact import ENCODER_METADATA
+from mgel_tf.saving.migrations import with_named_weights
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _ARRAYS_FILE = re.compile(r"encoder-[0-9a-f]{12}\.npz")
 gfile = tf.io.gfile
 Arrays = dict[str, np.ndarray]
@@ -101,7 +102,7 @@ def _read(folder: str) -> Arrays:
             content = tf.io.read_file(f"{folder}/{metadata['arrays']['file']}").numpy()
             if hashlib.sha256(content).hexdigest() != metadata["arrays"]["sha256"]:
                 raise ValueError("its arrays do not match their hash")
-            return dict(np.load(io.BytesIO(content), allow_pickle=False))
+            return with_named_weights(dict(np.load(io.BytesIO(content), allow_pickle=False)))
     except (tf.errors.OpError, ValueError, LookupError, TypeError) as error:
         cause = getattr(error, "message", error)
         raise InputError(f"the encoder {folder} is damaged ({cause}); copy it again") from error

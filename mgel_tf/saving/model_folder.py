@@ -17,8 +17,9 @@ from mgel_tf.config.settings import values_of
 from mgel_tf.errors import InputError, quoted
 from mgel_tf.models.registry import config_from
 from mgel_tf.saving.artifact import Artifact
+from mgel_tf.saving.migrations import with_named_weights
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 METADATA = "model.json"
 _ARRAYS_FILE = re.compile(r"arrays-[0-9a-f]{12}\.npz")
 _MEMBER_FOLDER = re.compile(r"members/[a-z0-9_-]+")
@@ -170,7 +171,7 @@ def _artifact(metadata: dict[str, Any], folder: Path, parse_config: ParseConfig)
         raise ValueError("its labels are not those of its thresholds")
     if metadata["kind"] != metadata["config"]["kind"]:
         raise ValueError(f"its kind, {quoted(metadata['kind'])}, is not its config's")
-    arrays = dict(np.load(io.BytesIO(content), allow_pickle=False))
+    arrays = with_named_weights(dict(np.load(io.BytesIO(content), allow_pickle=False)))
     config = parse_config(metadata["config"])
     members = {
         name: _member(entry, folder, parse_config)

@@ -10,6 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from mgel_tf.errors import InputError
+from mgel_tf.saving.migrations import with_named_weights
 from mgel_tf.training.strategy import is_chief
 
 log = logging.getLogger(__name__)
@@ -76,7 +77,7 @@ def kept(folder: str | None, make: Callable[[], Arrays]) -> Arrays:
         raise InputError(f"cannot write {folder} ({error.message}); see --work_dir") from error
     if tf.io.gfile.exists(mark):
         with tf.io.gfile.GFile(path, "rb") as stream:
-            return dict(np.load(io.BytesIO(stream.read())))
+            return with_named_weights(dict(np.load(io.BytesIO(stream.read()))))
     arrays, archive = make(), io.BytesIO()
     if not is_chief():
         return arrays

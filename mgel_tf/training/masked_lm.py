@@ -7,8 +7,8 @@ import keras
 import tensorflow as tf
 
 from mgel_tf.data.streams import RawText
-from mgel_tf.featurizers.bert_inputs import BertInputs, Inputs
-from mgel_tf.featurizers.masking import mask
+from mgel_tf.featurizers.bert.inputs import BertInputs, Inputs
+from mgel_tf.featurizers.bert.masking import mask
 from mgel_tf.featurizers.windows import cut_windows
 from mgel_tf.models.bert.config import BertConfig
 from mgel_tf.training.input_pipeline import InputShard

@@ -14,6 +14,7 @@ from mgel_tf.data.splits import Split
 from mgel_tf.evaluation.metrics import Ranking
 from mgel_tf.featurizers.base import traced
 from mgel_tf.featurizers.windows import max_over_windows
+from mgel_tf.networks.weights import by_name
 from mgel_tf.text import batched
 from mgel_tf.training.input_pipeline import labelled_batches, masses_of
 from mgel_tf.training.loop import Loop, Task
@@ -37,7 +38,7 @@ def fit_network(
     settings: TrainingSettings,
     split: Split,
     run: Run,
-) -> list[np.ndarray]:
+) -> dict[str, np.ndarray]:
     """Returns the weights of the best epoch, or without validation rows those of the last."""
     strategy = make_strategy(run.strategy, run.tpu)
     with strategy.scope():
@@ -45,7 +46,7 @@ def fit_network(
     task = _task(made, config, settings, split, static=settings.xla or run.strategy == "tpu")
     with strategy.scope():
         loop = Loop(task, settings, config.seed, run)
-    return loop.run()
+    return by_name(made.network, loop.run())
 
 
 def _task(

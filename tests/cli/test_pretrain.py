@@ -19,6 +19,8 @@ from mgel_tf.training.masked_lm import MaskedBatches
 from tests import toy
 from tests.loopback import in_own_network
 
+TOKENS, HEAD = "weights/encoder_0/tokens/embeddings", "weights/masked_dense/kernel"
+
 
 def shards(folder):
     tf.io.gfile.makedirs(str(folder))
@@ -53,7 +55,7 @@ def test_pretrains_as_on_a_tpu_and_fine_tunes_from_it(cli, tmp_path):
     assert cli("train", "--config=enhanced_bert_subword", rows, *flags).refused("a byte encoder")
     assert "Pretraining" not in cli("train", "--config=enhanced_bert_byte", rows, *flags).err
     before, after = encoder_folder.read("ram://tpu/encoder"), loading.read(tmp_path / "m").arrays
-    assert np.corrcoef(before["weights_0"].ravel(), after["weights_0"].ravel())[0, 1] > 0.99
+    assert np.corrcoef(before[TOKENS].ravel(), after[TOKENS].ravel())[0, 1] > 0.99
 
 
 def test_a_tpus_batches_are_static_numbers_masked_afresh_and_without_held_out_texts():
@@ -76,7 +78,7 @@ def test_continues_a_stock_bert_on_a_table(cli, stock_bert, tmp_path):
             == 0
         )
     one, two = (encoder_folder.read(str(tmp_path / name)) for name in ("one", "two"))
-    assert 0 < abs(one["head_0"] - two["head_0"]).max() < 0.001
+    assert 0 < abs(one[HEAD] - two[HEAD]).max() < 0.001
 
 
 def test_a_killed_run_goes_on_to_the_same_encoder(cli, tmp_path):
@@ -118,7 +120,7 @@ def test_two_workers_read_different_shards_and_end_alike(tmp_path):
     first, second = (re.findall(r"have the hash (\w+)", log) for log in logs)
     assert len(first) == 1 and first == second, logs
     assert ["Saved to" in log for log in logs] == [True, False]
-    assert "weights_0" in encoder_folder.read(f"{tmp_path}/out")
+    assert TOKENS in encoder_folder.read(f"{tmp_path}/out")
 
 
 @pytest.mark.parametrize(

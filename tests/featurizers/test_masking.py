@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mgel_tf.featurizers import Subwords
-from mgel_tf.featurizers.bert_inputs import BertInputs
-from mgel_tf.featurizers.masking import mask
+from mgel_tf.featurizers.bert.inputs import BertInputs
+from mgel_tf.featurizers.bert.masking import mask
 from mgel_tf.featurizers.units import Units
 from tests import toy
 

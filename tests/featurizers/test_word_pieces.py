@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from tokenizers import BertWordPieceTokenizer
 
 from mgel_tf.data.sources import read_examples
-from mgel_tf.featurizers.word_pieces import SPECIAL, WordPieces
+from mgel_tf.featurizers.bert.word_pieces import SPECIAL, WordPieces
+from mgel_tf.saving.hub.vocabularies import word_pieces
 
 LETTERS = "aeinsußσςı你好한🙂…™ﬁ１$'-¿"
 SMALL = [*SPECIAL, "uni", "##code", "É", "A", *LETTERS, *(f"##{letter}" for letter in LETTERS)]
@@ -14,7 +15,7 @@ HARD = ["Ünïcode É", "Straße ΣΣ İ", "a\0e\u200bi\u00a0n\u2028s\x0bu", "a"
 
 
 def compare(vocabulary, lowercase):
-    ours = WordPieces(WordPieces.state_of(vocabulary), lowercase)
+    ours = WordPieces(word_pieces(vocabulary).state, lowercase)
     theirs = BertWordPieceTokenizer({p: n for n, p in enumerate(vocabulary)}, lowercase=lowercase)
 
     def differing(texts):

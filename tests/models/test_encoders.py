@@ -45,15 +45,15 @@ def test_without_the_hub_the_error_says_how_to_supply_a_folder(monkeypatch):
     def offline(*arguments, **options):
         raise ConnectionError("no route")
 
-    monkeypatch.setattr(keras_hub.models.BertBackbone, "from_preset", offline)
-    with pytest.raises(mgel_tf.InputError, match="no route.*vocab.txt.*encoder.start=FOLDER"):
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
+    with pytest.raises(mgel_tf.InputError, match="no route.*model.safetensors.*in a folder"):
         mgel_tf.train("bert", *toy.corpus())
 
 
 @pytest.mark.parametrize(
     ("config", "start", "message"),
     [
-        ("bert", "./absent", "no encoder"),
+        ("bert", "./absent", "no such folder"),
         ("bert", ".", "cannot load"),
         ("enhanced_bert_byte", ".", "granularity"),
     ],

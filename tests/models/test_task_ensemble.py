@@ -11,8 +11,11 @@ from mgel_tf.models import loading
 from mgel_tf.models.registry import load_config
 from mgel_tf.models.task_ensemble import learning as task_ensemble
 from mgel_tf.models.task_ensemble.tasks import read_tasks
-from mgel_tf.training.fitting import in_order
 from tests import toy
+
+
+def encoder_weights(arrays):
+    return [arrays[name] for name in sorted(arrays) if name.startswith("weights/encoder_")]
 
 
 @pytest.fixture
@@ -22,7 +25,7 @@ def stages(monkeypatch):
 
     def tuned(config, encoder, parts, run, real=task_ensemble.tuned, **options):
         arrays = real(config, encoder, parts, run, **options)
-        calls.append((parts, in_order("weights", encoder.arrays), in_order("weights", arrays)))
+        calls.append((parts, encoder_weights(encoder.arrays), encoder_weights(arrays)))
         return arrays
 
     monkeypatch.setattr(task_ensemble, "tuned", tuned)

@@ -1,6 +1,5 @@
 """An encoder as plain arrays, and the three places that one starts from."""
 
-import json
 import logging
 import os
 from collections.abc import Mapping, Sequence
@@ -10,66 +9,76 @@ import numpy as np
 
 from mgel_tf.errors import InputError
 from mgel_tf.featurizers import CleanTweets, Subwords
-from mgel_tf.featurizers.bert_inputs import BertInputs
+from mgel_tf.featurizers.bert.byte_pairs import BytePairs
+from mgel_tf.featurizers.bert.inputs import BertInputs
+from mgel_tf.featurizers.bert.unigram import Unigram
+from mgel_tf.featurizers.bert.word_pieces import WordPieces
+from mgel_tf.featurizers.tokens import PADDING
 from mgel_tf.featurizers.units import Units
-from mgel_tf.featurizers.word_pieces import WordPieces
 from mgel_tf.models.bert.config import EncoderSettings
-from mgel_tf.networks import EnhancedBert
+from mgel_tf.networks import EnhancedBert, weights
 from mgel_tf.networks.local_start import start_local
 from mgel_tf.saving import encoder_folder
-from mgel_tf.saving.hub import read_stock
+from mgel_tf.saving.hub.checkpoint import SCHEME
+from mgel_tf.saving.hub.encoders import architecture_of, described, prefixed, read_pretrained
 from mgel_tf.text import batched
 from mgel_tf.training.checkpoints import Arrays
-from mgel_tf.training.fitting import in_order, numbered
 
 log = logging.getLogger(__name__)
 
 
 class Encoder:
-    """Arrays: `architecture` (JSON), `tokens_*`, and perhaps `emoji`, `weights_N` and `head_N`."""
+    """Arrays: `architecture` (JSON), `tokens_*`, and perhaps `emoji` and `weights/*`."""
 
     def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
         self.arrays = arrays
-        self.architecture = json.loads(arrays["architecture"].tobytes())
-        self.max_length: int = self.architecture["sizes"]["max_length"]
-        kind, lowercase = self.architecture["tokens"], self.architecture["lowercase"]
+        architecture = architecture_of(arrays)
+        self._arguments: dict[str, Any] = architecture["network"]
+        self.max_length: int = self._arguments["max_length"]
         state = {k.removeprefix("tokens_"): v for k, v in arrays.items() if k.startswith("tokens_")}
-        if kind == "wordpiece":
-            self.inputs = BertInputs.of_stock(WordPieces(state, lowercase))
-        else:
-            tokenizer = _tokenizer(kind, lowercase)
-            tokenizer.set_state(state)
-            self.inputs = BertInputs.of_own(tokenizer)
+        self.inputs = _inputs(state, **architecture["tokenizer"])
         if "emoji" in arrays:
             self.inputs = self.inputs.after(CleanTweets(state={"names": arrays["emoji"]}))
 
-    def network(self, dropout: float = 0.0, precision: str = "float32") -> EnhancedBert:
-        return self.networks(1, dropout, precision)[0]
+    def network(
+        self, dropout: float = 0.0, precision: str = "float32", number: int = 0
+    ) -> EnhancedBert:
+        """A task ensemble has several of one shape, each with its `number`."""
+        is_new = not any(name.startswith(weights.PREFIX) for name in self.arrays)
+        network = EnhancedBert(
+            **self._arguments,
+            dropout=dropout,
+            dtype=precision,
+            initialize=is_new,
+            name=f"encoder_{number}",
+        )
+        network.build()
+        if not is_new:
+            weights.restore([network], self.arrays)
+        elif "local_start" in self.arrays:
+            start_local(network)
+        return network
 
-    def networks(
-        self, count: int, dropout: float = 0.0, precision: str = "float32"
-    ) -> list[EnhancedBert]:
-        """Networks of one shape, whose weights stand one after another in the arrays."""
-        weights, sizes = in_order("weights", self.arrays), self.architecture["sizes"]
-        networks = [EnhancedBert(**sizes, dropout=dropout, dtype=precision) for _ in range(count)]
-        share = len(weights) // count
-        for number, network in enumerate(networks):
-            network.build()
-            if weights:
-                network.set_weights(weights[number * share : (number + 1) * share])
-            elif "local_start" in self.arrays:
-                start_local(network)
-        return networks
-
-    def trained(self, weights: Sequence[np.ndarray], head: int) -> Arrays:
-        """Its arrays with new weights, of which the last `head` are a head's."""
+    def with_weights(self, new: Mapping[str, np.ndarray]) -> Arrays:
         fixed = "architecture", "tokens_", "emoji"
-        kept = {k: v for k, v in self.arrays.items() if k.startswith(fixed)}
-        return kept | numbered("weights", weights[:-head]) | numbered("head", weights[-head:])
+        return {k: v for k, v in self.arrays.items() if k.startswith(fixed)} | dict(new)
+
+
+def _inputs(state: Arrays, kind: str, **settings: Any) -> BertInputs:
+    pretrained: dict[str, Any] = {
+        "wordpiece": WordPieces,
+        "byte_pairs": BytePairs,
+        "unigram": Unigram,
+    }
+    if kind in pretrained:
+        return BertInputs.of_pretrained(pretrained[kind](state, **settings))
+    tokenizer = _tokenizer(kind, **settings)
+    tokenizer.set_state(state)
+    return BertInputs.of_own(tokenizer)
 
 
 def starting_arrays(settings: EncoderSettings, texts: Sequence[bytes]) -> Arrays:
-    """From a folder that `pretrain` wrote, a stock BERT, or else a vocabulary of these texts."""
+    """From what `pretrain` wrote, a hub checkpoint, or else a vocabulary of these texts."""
     if not settings.clean_tweets:
         return _starting_arrays(settings, texts)
     clean = CleanTweets()
@@ -83,24 +92,31 @@ def _starting_arrays(settings: EncoderSettings, texts: Sequence[bytes]) -> Array
     if not start:
         return _fresh(settings, texts)
     log.info("Starting from the encoder %s", settings.start)
-    if is_pretrained(settings):
+    if is_encoder_folder(settings):
         arrays = encoder_folder.read(start)
-        _require(json.loads(arrays["architecture"].tobytes())["tokens"], settings)
+        _require(architecture_of(arrays)["tokenizer"]["kind"], settings)
         return arrays
-    _require("wordpiece", settings)
-    sizes, lowercase, tokens, weights = read_stock(start)
-    if settings.word_positions:
-        weights.append(np.zeros_like(weights[1]))
-    shape = {**sizes, "word_positions": settings.word_positions}
-    return _arrays("wordpiece", lowercase, shape, tokens) | numbered("weights", weights)
+    _require("subword", settings)
+    arrays = read_pretrained(start)
+    return _with_word_positions(arrays) if settings.word_positions else arrays
 
 
-def is_pretrained(settings: EncoderSettings) -> bool:
-    return bool(settings.start) and encoder_folder.exists(os.path.expanduser(settings.start))
+def _with_word_positions(arrays: Arrays) -> Arrays:
+    """They start at zero, so the encoder gives what it gave."""
+    tokenizer, network = (architecture_of(arrays)[part] for part in ("tokenizer", "network"))
+    words = np.zeros((network["max_length"], network["hidden"]), np.float32)
+    added = {"weights/encoder_0/words/embeddings": words}
+    return arrays | described(tokenizer, network | {"word_positions": True}) | added
+
+
+def is_encoder_folder(settings: EncoderSettings) -> bool:
+    """Whether it starts from what `pretrain` wrote."""
+    start = os.path.expanduser(settings.start)
+    return bool(start) and not start.startswith(SCHEME) and encoder_folder.exists(start)
 
 
 def _require(tokens: str, settings: EncoderSettings) -> None:
-    granularity = "subword" if tokens == "wordpiece" else tokens
+    granularity = tokens if tokens in ("character", "byte") else "subword"
     if granularity != settings.granularity:
         raise InputError(
             f"{settings.start} is a {granularity} encoder, but 'encoder.granularity' is"
@@ -117,7 +133,9 @@ def _fresh(settings: EncoderSettings, texts: Sequence[bytes]) -> Arrays:
         "num_layers": settings.layers,
         "id_count": len(BertInputs.of_own(tokenizer).begins_word),
     }
-    arrays = _arrays(settings.granularity, settings.lowercase, sizes, tokenizer.get_state())
+    sizes |= {"activation": "gelu_tanh", "epsilon": 1e-12, "padding_id": PADDING}
+    arrays = described({"kind": settings.granularity, "lowercase": settings.lowercase}, sizes)
+    arrays |= prefixed("tokens_", tokenizer.get_state())
     return arrays | ({"local_start": np.array(True)} if settings.local_start else {})
 
 
@@ -125,9 +143,3 @@ def _tokenizer(granularity: str, lowercase: bool, size: int = 1) -> Subwords | U
     if granularity == "subword":
         return Subwords(max_tokens=size, lowercase=lowercase)
     return Units(granularity, size, lowercase)
-
-
-def _arrays(kind: str, lowercase: bool, sizes: Mapping[str, Any], tokens: Arrays) -> Arrays:
-    facts = json.dumps({"tokens": kind, "lowercase": lowercase, "sizes": sizes}).encode()
-    named = {f"tokens_{name}": array for name, array in tokens.items()}
-    return {"architecture": np.frombuffer(facts, np.uint8), **named}

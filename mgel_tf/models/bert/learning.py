@@ -7,13 +7,13 @@ import logging
 from mgel_tf.data.examples import Examples
 from mgel_tf.data.splits import Split
 from mgel_tf.models.bert.config import BertConfig
-from mgel_tf.models.bert.encoders import Encoder, is_pretrained, starting_arrays
-from mgel_tf.models.bert.model import headed, logits_of, set_head
+from mgel_tf.models.bert.encoders import Encoder, is_encoder_folder, starting_arrays
+from mgel_tf.models.bert.model import logits_of, network_of, restore_head
 from mgel_tf.models.bert.pretraining import pretrain_on
+from mgel_tf.networks.weights import OUTPUT_LAYER, seeded
 from mgel_tf.saving.artifact import Artifact
 from mgel_tf.training import checkpoints
 from mgel_tf.training.checkpoints import Arrays
-from mgel_tf.training.fitting import seeded
 from mgel_tf.training.run import Run
 from mgel_tf.training.supervised import TextNetwork, fit_network
 
@@ -35,7 +35,7 @@ def fine_tune(start: Artifact, split: Split, run: Run) -> Artifact:
 
 
 def output_layer(artifact: Artifact) -> tuple[str, str]:
-    return ("head_2", "head_3") if "head_2" in artifact.arrays else ("head_0", "head_1")
+    return OUTPUT_LAYER
 
 
 def tuned(
@@ -56,26 +56,23 @@ def tuned(
 
     def make() -> TextNetwork:
         with seeded(config.seed):
-            inner = encoder.networks(
-                config.encoders, config.encoder.dropout, config.training.precision
-            )
-            network = headed(inner, config, len(split.train.labels))
-        for own in inner if config.encoder.tuned_layers else ():
-            own._tune_only(config.encoder.tuned_layers)
+            labels, precision = len(split.train.labels), config.training.precision
+            network = network_of(encoder, config, labels, config.encoder.dropout, precision)
+        for own in network.encoders if config.encoder.tuned_layers else ():
+            own.freeze_below(config.encoder.tuned_layers)
         if keep_head:
-            set_head(network, encoder.arrays)
+            restore_head(network, encoder.arrays)
         return TextNetwork(
             network,
             lambda static, texts: encoder.inputs(texts, length, static),
             functools.partial(logits_of, encoder, network),
         )
 
-    head_weights = 4 if config.encoder.detectors else 2
-    return encoder.trained(fit_network(make, config, config.training, split, run), head_weights)
+    return encoder.with_weights(fit_network(make, config, config.training, split, run))
 
 
 def _start(config: BertConfig, train: Examples, run: Run) -> Arrays:
     """Enhanced BERT is pretrained on the training text, unless `pretrain` has done better."""
-    if config.kind == "bert" or not config.pretraining.steps or is_pretrained(config.encoder):
+    if config.kind == "bert" or not config.pretraining.steps or is_encoder_folder(config.encoder):
         return starting_arrays(config.encoder, train.texts)
     return pretrain_on(config, train.texts, run)

@@ -1,4 +1,4 @@
-"""A fine-tuned BERT: stock, or enhanced and pretrained."""
+"""A fine-tuned BERT: plain, or enhanced."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,10 +10,9 @@ from mgel_tf.featurizers.windows import in_chunks
 from mgel_tf.models.bert.config import BertConfig
 from mgel_tf.models.bert.encoders import Encoder
 from mgel_tf.models.scorer import Scorer
-from mgel_tf.networks import EnhancedBert
+from mgel_tf.networks import weights
 from mgel_tf.networks.heads import LabelHead
 from mgel_tf.saving.artifact import Artifact
-from mgel_tf.training.fitting import in_order, seeded
 
 
 class Bert(Scorer):
@@ -21,10 +20,9 @@ class Bert(Scorer):
         super().__init__(artifact)
         assert isinstance(artifact.config, BertConfig)
         self._encoder = Encoder(artifact.arrays)
-        with seeded(0):
-            encoders = self._encoder.networks(artifact.config.encoders)
-            self._network = headed(encoders, artifact.config, len(self.labels))
-        set_head(self._network, artifact.arrays)
+        with weights.seeded(0):
+            self._network = network_of(self._encoder, artifact.config, len(self.labels))
+        restore_head(self._network, artifact.arrays)
 
     def score_windows(self, windows: tf.Tensor) -> tf.Tensor:
         return tf.sigmoid(logits_of(self._encoder, self._network, windows))
@@ -33,13 +31,19 @@ class Bert(Scorer):
         return [*self._encoder.inputs.tables, *(weight.value for weight in self._network.weights)]
 
 
-def headed(encoders: list[EnhancedBert], config: BertConfig, labels: int) -> LabelHead:
+def network_of(
+    encoder: Encoder,
+    config: BertConfig,
+    labels: int,
+    dropout: float = 0.0,
+    precision: str = "float32",
+) -> LabelHead:
+    encoders = [encoder.network(dropout, precision, number) for number in range(config.encoders)]
     return LabelHead(encoders, labels, config.encoder.pooling, config.encoder.detectors)
 
 
-def set_head(network: LabelHead, arrays: Mapping[str, np.ndarray]) -> None:
-    for variable, weight in zip(network.own_weights, in_order("head", arrays), strict=True):
-        variable.assign(weight)
+def restore_head(network: LabelHead, arrays: Mapping[str, np.ndarray]) -> None:
+    weights.restore([network.detect, network.head], arrays)
 
 
 def logits_of(encoder: Encoder, network: LabelHead, windows: tf.Tensor) -> tf.Tensor:

@@ -12,10 +12,10 @@ from mgel_tf.errors import InputError
 from mgel_tf.models.bert.config import BertConfig
 from mgel_tf.models.bert.encoders import Encoder, starting_arrays
 from mgel_tf.networks.heads import MaskedTokenHead
+from mgel_tf.networks.weights import by_name, restore, seeded
 from mgel_tf.saving import encoder_folder
 from mgel_tf.training import checkpoints
 from mgel_tf.training.checkpoints import Arrays
-from mgel_tf.training.fitting import in_order, seeded
 from mgel_tf.training.loop import Loop
 from mgel_tf.training.masked_lm import MaskedBatches, masked_lm_task
 from mgel_tf.training.run import Run, data_facts, run_id
@@ -24,7 +24,6 @@ from mgel_tf.training.strategy import is_chief, make_strategy
 log = logging.getLogger(__name__)
 
 _MOST_HELD_OUT = 1000
-_HEAD_WEIGHTS = 5
 
 
 def pretrain_and_save(
@@ -67,8 +66,8 @@ def _pretrain(
     batches = MaskedBatches(config, encoder.inputs, length, settings.xla or run.strategy == "tpu")
     with strategy.scope(), seeded(config.seed):
         network = MaskedTokenHead(encoder.network(settings.dropout, settings.precision))
-        if head := in_order("head", encoder.arrays):
-            network.set_weights([*network.encoder.get_weights(), *head])
+        if "weights/masked_dense/kernel" in encoder.arrays:
+            restore([network.dense, network.norm, network.bias], encoder.arrays)
     task = masked_lm_task(network, batches, corpus, held_out)
     with strategy.scope():
         loop = Loop(task, settings, config.seed, run)
@@ -76,7 +75,7 @@ def _pretrain(
         "Pretraining %s weights for %s steps", f"{network.count_params():,}", f"{task.steps:,}"
     )
     try:
-        return encoder.trained(loop.run(), _HEAD_WEIGHTS)
+        return encoder.with_weights(by_name(network, loop.run()))
     except (tf.errors.DataLossError, tf.errors.InvalidArgumentError) as error:
         if corpus.shards and "Iterator" in error.message:
             raise unreadable(error) from error

@@ -15,10 +15,11 @@ from mgel_tf.models.sequence.config import BilstmConfig, CnnConfig
 from mgel_tf.models.sequence.inputs import make_tokenizer
 from mgel_tf.networks import CNN, BiLSTM
 from mgel_tf.networks.base import TokenNetwork
+from mgel_tf.networks.weights import PREFIX, restore, seeded
 from mgel_tf.saving.artifact import Artifact
-from mgel_tf.training.fitting import in_order, seeded
 
 Config = CnnConfig | BilstmConfig
+EMBEDDING_TABLE = "weights/embedding/embeddings"
 _ROUNDING = 16  # a CPU compiles its convolution anew for each number of steps
 
 
@@ -28,8 +29,8 @@ class Neural(Scorer):
         config, arrays = artifact.config, artifact.arrays
         assert isinstance(config, Config)
         self._tokenizer = tokenizer_of(config, arrays)
-        self._network = network_of(config, arrays["weights_0"].shape, len(self.labels), None)
-        self._network.set_weights(in_order("weights", arrays))
+        self._network = network_of(config, arrays[EMBEDDING_TABLE].shape, len(self.labels), None)
+        restore(self._network.layers, arrays)
 
     def score_windows(self, windows: tf.Tensor) -> tf.Tensor:
         return tf.sigmoid(logits_of(self._tokenizer, self._network, windows))
@@ -40,7 +41,7 @@ class Neural(Scorer):
 
 def tokenizer_of(config: Config, arrays: Mapping[str, np.ndarray]) -> Tokenizer:
     tokenizer = make_tokenizer(config.input)
-    others = "weights_", preprocessor.PREFIX
+    others = PREFIX, preprocessor.PREFIX
     tokenizer.set_state({k: v for k, v in arrays.items() if not k.startswith(others)})
     return tokenizer
 

@@ -19,10 +19,10 @@ from mgel_tf.models.classifier import Classifier
 from mgel_tf.models.task_ensemble.config import TaskEnsembleConfig
 from mgel_tf.models.task_ensemble.stacking import stacked_head
 from mgel_tf.models.task_ensemble.tasks import read_tasks
+from mgel_tf.networks.weights import OUTPUT_LAYER
 from mgel_tf.saving.artifact import Artifact
 from mgel_tf.training import checkpoints
 from mgel_tf.training.checkpoints import Arrays
-from mgel_tf.training.fitting import in_order, numbered
 from mgel_tf.training.run import Run, data_facts, run_id
 
 log = logging.getLogger(__name__)
@@ -78,8 +78,12 @@ def _member(
 
 
 def _side_by_side(members: list[Artifact], validation: Examples) -> Encoder:
-    weights = [weight for member in members for weight in in_order("weights", member.arrays)]
+    arrays = {
+        name.replace("/encoder_0/", f"/encoder_{number}/"): array
+        for number, member in enumerate(members)
+        for name, array in member.arrays.items()
+    }
     scores = np.hstack([Classifier(member).predict(validation.texts) for member in members])
-    heads = [in_order("head", member.arrays) for member in members]
+    heads = [[member.arrays[name] for name in OUTPUT_LAYER] for member in members]
     head = stacked_head(heads, log_odds(scores), validation.hard().targets)
-    return Encoder({**members[0].arrays, **numbered("weights", weights), **numbered("head", head)})
+    return Encoder(arrays | dict(zip(OUTPUT_LAYER, head, strict=True)))

@@ -1,13 +1,10 @@
-"""A stock BERT's tokens."""
+"""BERT's and DistilBERT's tokens: WordPiece."""
 
 import json
-from collections.abc import Sequence
 
 import numpy as np
 import tensorflow as tf
 import tensorflow_text as tf_text
-
-from mgel_tf.errors import InputError, listed
 
 SPECIAL = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
 _LONGEST_WORD = 100  # characters
@@ -25,21 +22,31 @@ class WordPieces:
     tensorflow-text's applies NFKC, so each would give a pretrained model tokens new to it.
     """
 
-    def __init__(self, state: dict[str, np.ndarray], lowercase: bool) -> None:
+    special = SPECIAL
+
+    def __init__(
+        self,
+        state: dict[str, np.ndarray],
+        lowercase: bool,
+        strip_accents: bool | None = None,
+        split_chinese: bool = True,
+    ) -> None:
+        """Accents go with the capitals, unless `strip_accents` says otherwise."""
         self.vocabulary: list[str] = json.loads(state["pieces"].tobytes())
-        self._lowercase = lowercase
+        self._lowercase, self._split_chinese = lowercase, split_chinese
+        self._strip_accents = lowercase if strip_accents is None else strip_accents
         ids = {piece: number for number, piece in enumerate(self.vocabulary)}
         pairs = tf.lookup.KeyValueTensorInitializer(
             list(ids), list(ids.values()), tf.string, tf.int64
         )
-        self.table = tf.lookup.StaticHashTable(pairs, -1)
-        self._pieces = tf_text.WordpieceTokenizer(self.table, max_bytes_per_word=4 * _LONGEST_WORD)
+        self._table = tf.lookup.StaticHashTable(pairs, -1)
+        self._pieces = tf_text.WordpieceTokenizer(self._table, max_bytes_per_word=4 * _LONGEST_WORD)
 
-    @staticmethod
-    def state_of(vocabulary: Sequence[str]) -> dict[str, np.ndarray]:
-        if not set(SPECIAL) <= set(vocabulary) or vocabulary[0] != SPECIAL[0]:
-            raise InputError(f"its vocabulary must have {listed(SPECIAL)}, with the first as id 0")
-        return {"pieces": np.frombuffer(json.dumps(list(vocabulary)).encode(), np.uint8)}
+    def tables(self) -> list[tf.lookup.StaticHashTable]:
+        return [self._table]
+
+    def begins_word(self) -> np.ndarray:
+        return np.array([not piece.startswith("##") for piece in self.vocabulary])
 
     def ragged_ids(self, texts: tf.Tensor) -> tf.RaggedTensor:
         """int32 [texts, (pieces)]. "[MASK]" in a text is only text."""
@@ -51,13 +58,14 @@ class WordPieces:
 
     def _normal(self, texts: tf.Tensor) -> tf.Tensor:
         texts = tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8")
-        for pattern, new in ((r"[\t\n\r\pZ]", " "), (_DROPPED, ""), (_CJK, r" \0 ")):
+        for pattern, new in ((r"[\t\n\r\pZ]", " "), (_DROPPED, "")):
             texts = tf.strings.regex_replace(texts, pattern, new)
+        if self._split_chinese:
+            texts = tf.strings.regex_replace(texts, _CJK, r" \0 ")
+        if self._strip_accents:
+            bounded = tf.strings.regex_replace(texts, _ENDLESS_MARKS, r"\1")
+            texts = tf.strings.regex_replace(tf_text.normalize_utf8(bounded, "NFD"), r"\p{Mn}", "")
         if not self._lowercase:
             return texts
-        apart = tf_text.normalize_utf8(
-            tf.strings.regex_replace(texts, _ENDLESS_MARKS, r"\1"), "NFD"
-        )
-        bare = tf.strings.regex_replace(apart, r"\p{Mn}", "")
         # The reference lowers letter by letter, so it has no final sigma.
-        return tf.strings.lower(tf.strings.regex_replace(bare, "Σ", "σ"), "utf-8")
+        return tf.strings.lower(tf.strings.regex_replace(texts, "Σ", "σ"), "utf-8")

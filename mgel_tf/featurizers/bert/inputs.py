@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from mgel_tf.featurizers.bert.byte_pairs import BytePairs
+from mgel_tf.featurizers.bert.unigram import Unigram
+from mgel_tf.featurizers.bert.word_pieces import WordPieces
 from mgel_tf.featurizers.subwords import Subwords
-from mgel_tf.featurizers.tokens import FIRST_KNOWN
+from mgel_tf.featurizers.tokens import FIRST_KNOWN, PADDING
 from mgel_tf.featurizers.tweets import CleanTweets
 from mgel_tf.featurizers.units import UNSPACED, Units
-from mgel_tf.featurizers.word_pieces import SPECIAL, WordPieces
 
 Inputs = dict[str, tf.Tensor]
 
@@ -23,14 +25,25 @@ class BertInputs:
     special: Sequence[int]  # the ids of [CLS], [SEP] and [MASK]
     ordinary: np.ndarray  # the ids that may stand in for a masked token
     tables: Sequence[Any]
+    padding_id: int = PADDING
 
     @classmethod
-    def of_stock(cls, pieces: WordPieces) -> "BertInputs":
+    def of_pretrained(cls, pieces: WordPieces | BytePairs | Unigram) -> "BertInputs":
         names = pieces.vocabulary
-        begins = np.array([not name.startswith("##") for name in names])
-        ordinary = [n for n, name in enumerate(names) if name[:1] + name[-1:] != "[]"]
-        special = [names.index(name) for name in SPECIAL[2:]]
-        return cls(pieces.ragged_ids, begins, special, np.array(ordinary, np.int32), [pieces.table])
+        padding, _, *special = map(names.index, pieces.special)
+        ordinary = [
+            number
+            for number, name in enumerate(names)
+            if name not in pieces.special and name[:1] + name[-1:] != "[]"
+        ]
+        return cls(
+            pieces.ragged_ids,
+            pieces.begins_word(),
+            special,
+            np.array(ordinary, np.int32),
+            pieces.tables(),
+            padding,
+        )
 
     @classmethod
     def of_own(cls, tokenizer: Subwords | Units) -> "BertInputs":
@@ -42,7 +55,7 @@ class BertInputs:
             known = tf.strings.regex_full_match(pieces, f"(▁|{UNSPACED}).*").numpy().tolist()
         end = tokenizer.id_count
         return cls(
-            lambda texts: tokenizer._ragged_ids(tokenizer._prepared(texts)),
+            tokenizer.ragged_ids,
             np.array([False] * FIRST_KNOWN + known + [False] * 3),
             range(end, end + 3),
             np.arange(FIRST_KNOWN, end, dtype=np.int32),
@@ -68,9 +81,8 @@ class BertInputs:
         inner = tf.pad(ids.to_tensor(0, shape=[tf.size(texts), steps - 1]), [[0, 0], [1, 0]])
         places = tf.range(steps)
         is_text = (places > 0) & (places <= lengths)
-        ends = tf.where(
-            places == 0, self.special[0], tf.where(places == lengths + 1, self.special[1], 0)
-        )
+        after = tf.where(places == lengths + 1, self.special[1], self.padding_id)
+        ends = tf.where(places == 0, self.special[0], after)
         begins = tf.gather(self.begins_word, inner) | (places == 1)
         fields = {
             "token_ids": tf.where(is_text, inner, ends),

@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from mgel_tf.featurizers.bert_inputs import BertInputs, Inputs
+from mgel_tf.featurizers.bert.inputs import BertInputs, Inputs
 
 
 def mask(inputs: Inputs, tokens: BertInputs, scheme: str, rate: float, seed: tf.Tensor) -> Inputs:

@@ -1,0 +1,1 @@
+"""What a BERT reads: each pretrained family's tokens, their packing, and their masking."""

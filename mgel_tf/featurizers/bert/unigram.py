@@ -1,0 +1,37 @@
+"""XLM-R's tokens: SentencePiece's, with the checkpoint's ids."""
+
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+import tensorflow_text as tf_text
+from sentencepiece.sentencepiece_model_pb2 import ModelProto
+
+from mgel_tf.featurizers.bert.byte_pairs import SPECIAL
+
+
+class Unigram:
+    """State: `model`, a serialized SentencePiece model."""
+
+    special = SPECIAL
+
+    def __init__(self, state: dict[str, np.ndarray]) -> None:
+        model = state["model"].tobytes()
+        self.vocabulary: list[str] = [own.piece for own in ModelProto.FromString(model).pieces]
+        self._pieces = tf_text.SentencepieceTokenizer(model)
+
+    def tables(self) -> list[Any]:
+        return [self._pieces]
+
+    def begins_word(self) -> np.ndarray:
+        return np.array([piece.startswith("▁") for piece in self.vocabulary])
+
+    def ragged_ids(self, texts: tf.Tensor) -> tf.RaggedTensor:
+        """int32 [texts, (pieces)]
+
+        Word by word, as the reference goes. Over a whole text, rounding would settle the ties
+        between "! !!" and "!! !".
+        """
+        valid = tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8")
+        words = tf.strings.split(tf.strings.regex_replace(valid, r"[\t\n\r\x{85}]", " "), " ")
+        return words.with_values(self._pieces.tokenize(words.values)).merge_dims(1, 2)

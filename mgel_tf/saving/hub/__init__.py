@@ -1,0 +1,1 @@
+"""Reads checkpoints of the Hugging Face hub, or folders like them, into plain arrays."""
