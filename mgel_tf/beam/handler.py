@@ -2,15 +2,15 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from apache_beam.io.filesystems import FileSystems
 from apache_beam.ml.inference.base import ModelHandler, PredictionResult
 
+from mgel_tf import atomic
+from mgel_tf.evaluation import flagging
 from mgel_tf.models import loading
 from mgel_tf.saving.artifact import Artifact
 from mgel_tf.text import Text
@@ -34,13 +34,13 @@ class MgelModelHandler(ModelHandler):
         self._model, self._skip_quotes = model, skip_quotes
 
     def load_model(self) -> "Classifier":
-        return loading.build(self._record())
+        return loading.build(self.read_artifact())
 
     def run_inference(
         self, batch: Sequence[Text], model: "Classifier", inference_args: Any = None
     ) -> list[PredictionResult]:
         scores = model.predict(batch)
-        flags = map(any, scores >= np.array(model.thresholds, np.float32))
+        flags = flagging.flagged(scores, model.thresholds).tolist()
         rows = zip(batch, scores.astype(float).round(9).tolist(), flags, strict=True)
         return [
             PredictionResult(
@@ -52,12 +52,12 @@ class MgelModelHandler(ModelHandler):
     def batch_elements_kwargs(self) -> dict[str, int]:
         return {"min_batch_size": 64, "max_batch_size": 1024}
 
-    def _record(self) -> Artifact:
+    def read_artifact(self) -> Artifact:
         if "://" not in str(self._model):
             return loading.read(self._model, self._skip_quotes)
-        with tempfile.TemporaryDirectory() as folder:
-            _copy(f"{str(self._model).rstrip('/')}/", Path(folder))
-            return loading.read(Path(folder), self._skip_quotes)
+        with atomic.scratch() as folder:
+            _copy(f"{str(self._model).rstrip('/')}/", folder)
+            return loading.read(folder, self._skip_quotes)
 
 
 def _copy(remote: str, folder: Path) -> None:

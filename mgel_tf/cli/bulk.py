@@ -5,22 +5,23 @@ usage: mgel-tf bulk --input='shards/*.jsonl' --output=DIR [--model=NAME|DIR] [--
 It writes scores-*.jsonl, in no order, and rejects-*.jsonl: each bad row, with its reason.
 """
 
+import contextlib
 import importlib.util
-import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from absl import flags
 
+from mgel_tf import atomic
 from mgel_tf.cli import options
 from mgel_tf.errors import InputError, quoted
-
-log = logging.getLogger(__name__)
 
 
 def define(values: flags.FlagValues) -> None:
     flags.DEFINE_multi_string("input", [], "a file, or a pattern of files; may be repeated", values)
     flags.DEFINE_string("output", None, "a new folder for the results", values)
     options.define_model(values)
+    options.define_keep_columns(values)
     options.define_reading(values, labelled=False)
 
 
@@ -30,30 +31,50 @@ def run(values: flags.FlagValues, beam_flags: Sequence[str]) -> None:
         raise InputError(f"{quoted(beam_flags[0])} is no flag; put a pattern of files in quotes")
     if not importlib.util.find_spec("apache_beam"):
         raise InputError("bulk needs Apache Beam; in the checkout, pip install '.[beam]'")
+    from apache_beam.io.filesystems import FileSystems
     from apache_beam.options.pipeline_options import PipelineOptions
 
     from mgel_tf.beam import MgelModelHandler, pipeline
 
+    # Beam's own default would download a runner.
+    chosen = PipelineOptions(["--runner=FnApiRunner", *beam_flags])
+    FileSystems.set_options(chosen)  # S3 and HDFS take their address and keys from these
     handler = MgelModelHandler(values.model, skip_quotes=values.skip_quotes)
     try:
         found = {pattern: pipeline.matches(pattern) for pattern in values.input}
         taken = pipeline.matches(f"{values.output.rstrip('/')}/*.jsonl")
-        handler._record()
+        handler.read_artifact()
     except ValueError as error:  # Beam's, for a file system whose package is not installed
         raise InputError(str(error)) from error
     for pattern in (pattern for pattern, files in found.items() if not files):
         raise InputError(f"no file matches {pattern}")
     if taken:
         raise InputError(f"{values.output} already holds {taken[0]}; choose a new folder")
-    # Beam's own default would download a runner.
-    chosen = PipelineOptions(["--runner=FnApiRunner", *beam_flags])
     files = sorted({file for own in found.values() for file in own})
-    counts = pipeline.score_files(
-        files, values.output, handler, options.read_options(values), chosen
-    )
+    reading, kept = options.read_options(values), options.keep_columns(values)
+    here = pipeline.is_local(chosen) and "://" not in values.output
+    with (
+        _staged(Path(values.output), files)
+        if here
+        else contextlib.nullcontext(values.output) as output
+    ):
+        counts = pipeline.score_files(files, output, handler, reading, kept, chosen)
     print("{read:,} rows: {scored:,} scored, {rejected:,} rejected".format(**counts))
     if counts["unreadable_files"]:
         raise InputError(
             f"{counts['unreadable_files']:,} of the files could not be read to their end; the"
             f" rejects in {values.output} say which, and why"
         )
+
+
+@contextlib.contextmanager
+def _staged(folder: Path, sources: Sequence[str]) -> Iterator[str]:
+    """A private folder for Beam to write in. Its results move to `folder` once all are whole."""
+    options.require_outside_models(folder / "scores")
+    atomic.require_writable(folder / "scores")
+    mode = options.output_mode(sources)
+    with atomic.aside(folder / "scores") as staging:
+        yield str(staging)
+        for shard in sorted(staging.glob("*.jsonl")):
+            with atomic.replacing(folder / shard.name, mode) as new:
+                shard.rename(new)

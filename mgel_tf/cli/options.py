@@ -1,8 +1,11 @@
 """Flags that several commands share."""
 
+import contextlib
 import csv
 import os
-from collections.abc import Sequence
+import stat
+import sys
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -45,13 +48,20 @@ def define_data_dir(values: flags.FlagValues) -> None:
 
 
 def define_reading(values: flags.FlagValues, *, labelled: bool = True) -> None:
-    flags.DEFINE_string("text_column", None, "the column that has the text", values)
+    flags.DEFINE_string(
+        "text_column", None, "the column that has the text, or a path: a.b.c", values
+    )
     if labelled:
         flags.DEFINE_multi_string("label_columns", [], "the label columns, with commas", values)
         flags.DEFINE_multi_string(
             "positive", [], "the class names that are abuse, with commas", values
         )
     flags.DEFINE_enum("input_format", None, FORMATS, "if the file's name does not tell", values)
+    flags.DEFINE_string(
+        "encoding", None, "of a text file that is not UTF-8, such as cp1252", values
+    )
+    message = "no such encoding; try cp1252 or utf-16"
+    flags.register_validator("encoding", _is_encoding, message, values)
     flags.DEFINE_bool("header", True, "with --noheader, columns are named 1, 2, ...", values)
     flags.DEFINE_string("sheet", None, "the sheet of a workbook", values)
     define_data_dir(values)
@@ -60,13 +70,32 @@ def define_reading(values: flags.FlagValues, *, labelled: bool = True) -> None:
     )
 
 
+def _is_encoding(name: str | None) -> bool:
+    try:
+        "".encode(name or "utf-8")
+    except (LookupError, ValueError):
+        return False
+    return True
+
+
+def define_keep_columns(values: flags.FlagValues) -> None:
+    purpose = "the input's columns to copy to the results, with commas; else all"
+    flags.DEFINE_multi_string("keep_columns", None, purpose, values)
+
+
+def keep_columns(values: flags.FlagValues) -> tuple[str, ...] | None:
+    return None if values.keep_columns is None else comma_list(values.keep_columns)
+
+
 def read_options(values: flags.FlagValues, split_seed: int = 0) -> ReadOptions:
     """`split_seed` is the model's, so that a corpus's test rows stay unseen unless told."""
     return ReadOptions(
         text_column=values.text_column,
         label_columns=comma_list(values.label_columns) if "label_columns" in values else (),
         positive=comma_list(values.positive) if "positive" in values else (),
+        soft_labels="soft_labels" in values and values.soft_labels,
         input_format=values.input_format,
+        encoding=values.encoding,
         header=values.header,
         sheet=values.sheet,
         data_dir=values.data_dir,
@@ -87,12 +116,43 @@ def require(values: flags.FlagValues, arguments: Sequence[str], *names: str) -> 
 
 
 def output_file(path: str, source: str | None) -> Path:
-    """Checks, before any work, that results can go there and would not replace the input."""
+    """Checks, before any work, that results can go there and would harm no input and no model."""
     target = Path(path)
     if target.is_dir():
         raise InputError(f"{target} is a folder; name a file")
-    if target.is_file() and source and os.path.isfile(source) and target.samefile(source):
-        raise InputError(f"{target} is the input too; write to another file")
+    if target.is_file():
+        require_apart(target.stat(), source, str(target))
     if target.is_file() or not target.exists():
+        require_outside_models(target)
         atomic.require_writable(target)
     return target
+
+
+def require_apart(output: os.stat_result, source: str | None, name: str) -> None:
+    if (own := _file_status(source)) and os.path.samestat(own, output):
+        raise InputError(f"{name} is the input too; write to another file")
+
+
+def require_outside_models(target: Path) -> None:
+    for folder in target.resolve().parents:
+        described = any((folder / name).is_file() for name in ("model.json", "encoder.json"))
+        if described and any(folder.glob("*.npz")):
+            raise InputError(f"{target} is inside the model {folder}; write somewhere else")
+
+
+def output_mode(sources: Iterable[str | None]) -> int:
+    """The permissions that every one of these files gives. Results hold what the files do."""
+    mode = 0o777
+    for status in filter(None, map(_file_status, sources)):
+        mode &= status.st_mode
+        if status.st_gid != os.getegid():  # to this file, our group are among the others
+            mode &= ~stat.S_IRWXG | (status.st_mode & stat.S_IRWXO) << 3
+    return mode
+
+
+def _file_status(source: str | None) -> os.stat_result | None:
+    """None for a pipe, a terminal, a corpus or a remote file."""
+    with contextlib.suppress(OSError, ValueError):
+        status = os.fstat(sys.stdin.fileno()) if source == "-" else os.stat(source or "")
+        return status if stat.S_ISREG(status.st_mode) else None
+    return None

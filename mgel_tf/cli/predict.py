@@ -10,16 +10,19 @@ import sys
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 from absl import flags
 
 from mgel_tf import atomic
 from mgel_tf.cli import options
 from mgel_tf.cli.writers import WRITERS, Layout, Result
+from mgel_tf.data.readers.limits import batch_weight
+from mgel_tf.data.readers.selection import Selection
 from mgel_tf.data.readers.table import Row, Table
-from mgel_tf.data.sources import open_source
+from mgel_tf.data.sources import open_source, warn_of_nulls
 from mgel_tf.errors import InputError, quoted
+from mgel_tf.evaluation import flagging
 from mgel_tf.models import loading
 from mgel_tf.progress import progress
 from mgel_tf.saving.artifact import Artifact
@@ -28,7 +31,8 @@ from mgel_tf.text import Text, batched
 log = logging.getLogger(__name__)
 
 _FORMAT_OF = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
-_UNWRITTEN = (".xlsx", ".xls", ".parquet", ".gz", ".tsv")
+_UNWRITTEN = (".xlsx", ".xls", ".parquet", ".tsv", ".xml", ".gz", ".zip", ".zst", ".bz2", ".xz")
+Post = tuple[dict[str, Any], Text]  # the cells to copy, and the text
 
 
 def define(values: flags.FlagValues) -> None:
@@ -37,23 +41,38 @@ def define(values: flags.FlagValues) -> None:
     options.define_model(values)
     flags.DEFINE_enum("format", None, list(WRITERS), "follows --output's extension", values)
     flags.DEFINE_bool("explain", False, "give the words that drove each score", values)
+    options.define_keep_columns(values)
     options.define_reading(values, labelled=False)
 
 
 def run(values: flags.FlagValues, texts: Sequence[str]) -> None:
-    output = (
-        None if values.output in (None, "-") else options.output_file(values.output, values.input)
-    )
+    source = values.input or ("-" if list(texts) in ([], ["-"]) else None)
+    output, mode = _output(values.output, source), options.output_mode([source])
     write = WRITERS[values.format or _format_of(output)]
     artifact = loading.read(values.model, values.skip_quotes)
-    typed = (values.input or (texts or ["-"])[0]) == "-" and sys.stdin.isatty()
+    typed = source == "-" and sys.stdin.isatty()
     table = _table(values, texts, artifact.config.split_seed)
-    results = _score(table, artifact, typed, values.explain)
+    kept = Selection(table, options.keep_columns(values))
+    results = _score(_posts(table, kept), artifact, typed, values.explain)
     first = next(results, None)  # so that bad input prints its error and nothing else
     results = chain([first] if first else [], results)
-    with atomic.replacing_text(output) if output else contextlib.nullcontext(sys.stdout) as stream:
+    with (
+        atomic.replacing_text(output, mode)
+        if output
+        else contextlib.nullcontext(sys.stdout) as stream
+    ):
         shown = results if stream.isatty() else progress("Scoring", results, unit="rows")
-        write(stream, Layout(table, artifact.labels, values.explain), shown)
+        write(
+            stream, Layout(kept.columns, table.text_column, artifact.labels, values.explain), shown
+        )
+
+
+def _output(path: str | None, source: str | None) -> Path | None:
+    if path not in (None, "-"):
+        return options.output_file(str(path), source)
+    with contextlib.suppress(OSError):  # with `>> INPUT`, it would read its own results for ever
+        options.require_apart(os.fstat(sys.stdout.fileno()), source, "standard output")
+    return None
 
 
 def _format_of(output: Path | None) -> str:
@@ -76,24 +95,28 @@ def _table(values: flags.FlagValues, texts: Sequence[str], split_seed: int) -> T
     return open_source(values.input or "-", options.read_options(values, split_seed))
 
 
-def _score(table: Table, artifact: Artifact, typed: bool, explain: bool) -> Iterator[Result]:
+def _posts(table: Table, kept: Selection) -> Iterator[Post]:
+    nulls = 0
+    for row in table.rows:
+        data, cell = table.text_or_null(row), table.text_cell(row)
+        nulls += data is None
+        # Offsets count the characters of the cell that is written back.
+        yield kept.of(row.cells), cell if isinstance(cell, str) else data or b""
+    kept.require_all_met()
+    warn_of_nulls(table, nulls)
+
+
+def _score(
+    posts: Iterator[Post], artifact: Artifact, typed: bool, explain: bool
+) -> Iterator[Result]:
     """Lines that are `typed` at a terminal are answered one by one."""
-    pairs = ((row, table.text(row)) for row in table.rows)
     model = None
-    for batch in ([pair] for pair in pairs) if typed else batched(pairs, lambda pair: len(pair[1])):
+    for batch in ([post] for post in posts) if typed else batched(posts, batch_weight):
+        cells, texts = zip(*batch, strict=True)
         model = model or loading.build(artifact)
-        scores = model.predict([text for _, text in batch])
-        flagged = map(any, (scores >= np.array(artifact.thresholds, np.float32)).tolist())
+        scores = model.predict(texts)
+        flagged = flagging.flagged(scores, artifact.thresholds).tolist()
         # Nine decimals keep a float32's order wherever it matters, without a tail of noise.
         rounded = scores.astype(float).round(9).tolist()
-        cells, texts = zip(
-            *((row.cells, _as_given(table, row, t)) for row, t in batch), strict=True
-        )
         spans = model.explain(texts) if explain else [[]] * len(batch)
         yield from map(Result, cells, texts, rounded, flagged, spans)
-
-
-def _as_given(table: Table, row: Row, data: bytes) -> Text:
-    """Offsets count the characters of the cell that is written back."""
-    cell = row.cells.get(table.text_column)
-    return cell if isinstance(cell, str) else data

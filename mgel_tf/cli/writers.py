@@ -10,7 +10,6 @@ from itertools import groupby
 from typing import Any, NamedTuple, TextIO
 
 from mgel_tf.data.readers.columns import beside, with_added
-from mgel_tf.data.readers.table import Table
 from mgel_tf.explain.explanations import Span
 from mgel_tf.formatting import one_line, to_json
 from mgel_tf.text import Text
@@ -30,7 +29,8 @@ class Result(NamedTuple):
 
 
 class Layout(NamedTuple):
-    table: Table
+    columns: Sequence[str] | None  # None where rows may differ in their keys
+    text_column: str
     labels: Sequence[str]
     explained: bool
 
@@ -56,8 +56,9 @@ def write_jsonl(out: TextIO, layout: Layout, results: Iterable[Result]) -> None:
 
 
 def write_csv(out: TextIO, layout: Layout, results: Iterable[Result]) -> None:
-    table, labels, explained = layout
-    columns, results = (table.columns, results) if table.columns else _spooled(table, results)
+    columns, text_column, labels, explained = layout
+    if columns is None:
+        columns, results = _spooled(text_column, results)
     added = [*(f"{label}_score" for label in labels), "flagged", *["spans"] * explained]
     # Every text is quoted, so that a spreadsheet which splits at semicolons finds no new cells.
     writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
@@ -100,7 +101,7 @@ def _inert(cell: Any) -> str:
     return f"'{text}" if _FORMULA.match(text) and not is_number else text
 
 
-def _spooled(table: Table, results: Iterable[Result]) -> tuple[list[str], Iterator[Result]]:
+def _spooled(text_column: str, results: Iterable[Result]) -> tuple[list[str], Iterator[Result]]:
     """JSON rows may differ in their keys, and a CSV header needs them all. They wait on disk."""
     spool = tempfile.TemporaryFile("w+", encoding="ascii")  # noqa: SIM115
     columns: dict[str, None] = {}
@@ -113,4 +114,4 @@ def _spooled(table: Table, results: Iterable[Result]) -> tuple[list[str], Iterat
             spool.seek(0)
             yield from (Result(cells, b"", *ours) for cells, *ours in map(json.loads, spool))
 
-    return list(columns) or [table.text_column], replay()
+    return list(columns) or [text_column], replay()

@@ -15,13 +15,19 @@ _TARGETS = {"positive": 1.0, "negative": 0.0, "unknown": math.nan}
 _WORDS = {"true": 1, "t": 1, "yes": 1, "y": 1, "false": 0, "f": 0, "no": 0, "n": 0}
 _UNKNOWN = frozenset({"", "nan", "na", "n/a", "#n/a", "<na>"})
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)? ?%?")
-_LIST_SEPARATOR = re.compile(r"[,;|]")
+_LIST_SEPARATOR = re.compile(r"[,;|#/+&\t\r\n]")
 _LIST_MARKS = " []{}()'\""  # as in a list that pandas wrote to a cell
+_WORD = re.compile(r"\w+")
+_NEGATION = re.compile(r"\b(no|not|non|un|neither|without)\b")
 _MOST_VALUES_SHOWN = 12
 
 
 def read_label(
-    name: str, cells: Sequence[Any], positive: Sequence[str], where: Callable[[int], str]
+    name: str,
+    cells: Sequence[Any],
+    positive: Sequence[str],
+    where: Callable[[int], str],
+    soft: bool = False,
 ) -> tuple[np.ndarray, str]:
     """Returns a column's targets (1, 0 or NaN), and an account of how each value was read.
 
@@ -30,19 +36,32 @@ def read_label(
         cells: its value in each row.
         positive: the class names that count as 1. Any other name counts as 0.
         where: names a row, given its position.
+        soft: whether a share of raters stays a share, and is not rounded to 1 or 0.
     """
     values = [spell(cell) for cell in cells]
     counts = Counter(values)
-    sides = _sides(counts, {_canonical(name) for name in positive})
+    wanted = {_canonical(name) for name in positive}
+    by_name = _has_class_names(counts, wanted)
+    sides = {value: _named_side(value, wanted) if by_name else _side(value) for value in counts}
     odd = [value for value in counts if sides[value] not in _TARGETS]
+    if odd and by_name:
+        raise InputError(
+            f"{where(values.index(odd[0]))}: label {quoted(name)} is {quoted(odd[0])}, which may be"
+            " a class of its own or a list with one that --positive names; add it to --positive if"
+            " it is abuse, or else join its words with _"
+        )
     if odd:
         raise InputError(
             f"{where(values.index(odd[0]))}: label {quoted(name)} is {quoted(odd[0])}, not 0/1,"
             " true/false, yes/no or a share from 0 to 1; correct it, or give the command the"
             f" abusive classes with --positive (the values are {listed(counts, 10)})"
         )
-    targets = np.array([_TARGETS[sides[value]] for value in values], np.float32)
-    return targets, f"Label {quoted(name)}: {_account(counts, sides)}"
+    targets = {value: _TARGETS[side] for value, side in sides.items()}
+    account = f"Label {quoted(name)}: {_account(counts, sides)}"
+    if soft and not by_name and (shares := _fractions(counts)):
+        targets |= shares
+        account += f"; {sum(counts[value] for value in shares):,} of these stay shares"
+    return np.array([targets[value] for value in values], np.float32), account
 
 
 def require_classes(positive: Sequence[str], cells: Iterable[Any]) -> None:
@@ -63,6 +82,11 @@ def mostly_binary(cells: Sequence[Any]) -> bool:
     return sides["positive"] + sides["negative"] > sides["odd"]
 
 
+def has_fractions(cells: Sequence[Any]) -> bool:
+    """Whether some value lies between 0 and 1, as a score or a share of raters does."""
+    return bool(_fractions(set(map(spell, cells))))
+
+
 def spell(cell: Any) -> str:
     """One spelling for a cell of any type."""
     if isinstance(cell, list | tuple):
@@ -70,16 +94,25 @@ def spell(cell: Any) -> str:
     return "" if cell is None else str(cell).strip()
 
 
-def _sides(values: Collection[str], wanted: set[str]) -> dict[str, str]:
-    sides = {value: _side(value) for value in values}
-    named = {value for value in values if _names(value) & wanted} if wanted else set()
-    # A 0/1 column may stand beside a column of class names.
-    if not wanted or (not named and "odd" not in sides.values()):
-        return sides
-    return {
-        value: "positive" if value in named else "unknown" if _is_unknown(value) else "negative"
-        for value in values
-    }
+def _fractions(values: Iterable[str]) -> dict[str, float]:
+    numbers = ((value, _number(value.casefold())) for value in values)
+    return {value: number for value, number in numbers if number and 0 < number < 1}
+
+
+def _has_class_names(values: Collection[str], wanted: set[str]) -> bool:
+    """A 0/1 column may stand beside a column of class names."""
+    return bool(wanted) and any(_names(value) & wanted or _side(value) == "odd" for value in values)
+
+
+def _named_side(value: str, wanted: set[str]) -> str:
+    if _names(value) & wanted:
+        return "positive"
+    if _is_unknown(value):
+        return "unknown"
+    # "rude threat" may list two classes, while "not rude" and "counter_hate" are one each.
+    words = " ".join(_WORD.findall(value.casefold()))
+    held = any(f" {name} " in f" {words} " for name in wanted)
+    return "odd" if held and not _NEGATION.search(words) else "negative"
 
 
 def _side(value: str) -> str:

@@ -1,11 +1,11 @@
 """Any source by its name: a file, standard input, a corpus of the catalogue, or TFDS."""
 
+import dataclasses
 import difflib
-import functools
 import logging
 import os
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,15 @@ import numpy as np
 from mgel_tf.data.corpora.catalogue import corpora, open_corpus
 from mgel_tf.data.examples import Examples
 from mgel_tf.data.labels import read_label, require_classes
-from mgel_tf.data.readers.columns import find_column, fold, guess_label_columns, match_labels
+from mgel_tf.data.readers.columns import (
+    find_column,
+    fold,
+    guess_label_columns,
+    leaves,
+    match_labels,
+)
 from mgel_tf.data.readers.files import open_file
+from mgel_tf.data.readers.limits import memory_size
 from mgel_tf.data.readers.table import LabelColumn, ReadOptions, Table
 from mgel_tf.data.readers.tfds import open_tfds
 from mgel_tf.errors import InputError, quoted
@@ -23,6 +30,8 @@ from mgel_tf.progress import progress
 log = logging.getLogger(__name__)
 
 _MOST_COLUMNS = 1000
+_LONGEST_LABEL = 2000  # bytes. A larger cell is not kept, so memory follows the texts alone
+_NO_LABEL = "(too long for a label)"
 
 
 def open_source(source: str, options: ReadOptions) -> Table:
@@ -53,9 +62,16 @@ def read_examples(
 
     With `labels`, a model's, the columns are matched to them and take their names.
     """
-    table = open_source(source, options)
-    texts, places, cells = _collect(table)
+    table = open_source(source, dataclasses.replace(options, labelled=True))
+    texts, places, cells = _collect(table, options.label_columns)
     chosen = _choose_labels(table, cells, options, labels)
+    for column, _ in chosen.values():
+        table.require_single(column)
+        if _NO_LABEL in cells[column]:
+            raise InputError(
+                f"{table.name}, {places[cells[column].index(_NO_LABEL)]}: {quoted(column)} is too"
+                " long for a label; see --label_columns"
+            )
     if options.positive and any(label.positive == options.positive for label in chosen.values()):
         require_classes(
             options.positive, (c for label in chosen.values() for c in cells[label.column])
@@ -63,7 +79,11 @@ def read_examples(
     targets, accounts = [], [f"{table.name}: {len(texts):,} rows"]
     for name, (column, positive) in chosen.items():
         values, account = read_label(
-            name, cells[column], positive, lambda row: f"{table.name}, {places[row]}"
+            name,
+            cells[column],
+            positive,
+            lambda row: f"{table.name}, {places[row]}",
+            options.soft_labels,
         )
         targets.append(values)
         accounts.append(account)
@@ -72,28 +92,43 @@ def read_examples(
     return Examples(texts, tuple(chosen), np.stack(targets, axis=1))
 
 
-def _collect(table: Table) -> tuple[list[bytes], list[str], dict[str, list[Any]]]:
+def warn_of_nulls(table: Table, count: int) -> None:
+    if count:
+        rows = "1 row has" if count == 1 else f"{count:,} rows have"
+        log.warning("%s: %s a null text, which counts as an empty one", table.name, rows)
+
+
+def _collect(
+    table: Table, named: Sequence[str]
+) -> tuple[list[bytes], list[str], dict[str, list[Any]]]:
     """Texts, places, and the other cells by column. A key that a row lacks is an empty cell."""
-    texts, places = [], []
-    folded, spellings = functools.cache(fold), {fold(table.text_column): table.text_column}
+    texts, places, nulls = [], [], 0
+    spellings = {fold(table.text_column): table.text_column}
+    paths = {fold(name) for name in named if "." in name}
     sparse: dict[str, dict[int, Any]] = defaultdict(dict)
     for number, row in enumerate(progress("Reading", table.rows, unit="rows")):
-        texts.append(table.text(row))
+        text = table.text_or_null(row)
+        nulls += text is None
+        texts.append(text or b"")
         places.append(row.place)
-        for key, cell in row.cells.items():
-            column = spellings.setdefault(folded(key), key)
+        for key, cell in _with_nested(row.cells, paths) if paths else row.cells.items():
+            column = spellings.setdefault(fold(key), key)
             if column != table.text_column:
-                sparse[column][number] = cell
+                sparse[column][number] = cell if memory_size(cell) <= _LONGEST_LABEL else _NO_LABEL
+        if len(sparse) > _MOST_COLUMNS:
+            raise InputError(f"{table.name} is past the limit of {_MOST_COLUMNS:,} columns")
     if not texts:
         raise InputError(f"{table.name} has no rows")
-    if len(sparse) > _MOST_COLUMNS:
-        raise InputError(
-            f"{table.name} has {len(sparse):,} columns, past the limit of {_MOST_COLUMNS:,}"
-        )
+    warn_of_nulls(table, nulls)
     cells = {
         column: list(map(sparse.pop(column).get, range(len(texts)))) for column in list(sparse)
     }
     return texts, places, cells
+
+
+def _with_nested(cells: Mapping[str, Any], paths: set[str]) -> Iterator[tuple[str, Any]]:
+    """A nested value is a label only when it is named: most, such as `author.isBot`, are none."""
+    return ((path, cell) for path, cell in leaves(cells) if path in cells or fold(path) in paths)
 
 
 def _choose_labels(

@@ -31,7 +31,8 @@ class RawText:
     def open(cls, sources: Sequence[str], options: ReadOptions) -> "RawText":
         """Text and TFRecord files, named by patterns, stream. Any other source is read now."""
         names = [name for source in sources for name in _matches(source)]
-        shards = [name for name in names if _SHARD.fullmatch(name) and not options.input_format]
+        plain = not (options.input_format or options.encoding)  # tf.data reads only UTF-8 lines
+        shards = [name for name in names if _SHARD.fullmatch(name) and plain]
         if shards and len(shards) < len(names):
             raise InputError("give either .txt and .tfrecord shards or other sources, not both")
         for shard in shards:

@@ -70,3 +70,70 @@ def test_a_late_fault_leaves_the_old_output(predict, tmp_path):
     assert predict(f"--input={tmp_path}/in.csv", f"--output={tmp_path}/out.csv").refused("row 2002")
     assert (tmp_path / "out.csv").read_text() == "earlier results"
     assert predict(f"--input={tmp_path}/in.csv", f"--output={tmp_path}/in.csv").refused("input too")
+
+
+def test_null_texts_are_counted(predict, tmp_path):
+    (tmp_path / "in.jsonl").write_text('{"text": null}\n{"text": ""}\n{"text": NaN}\n')
+    ran = predict(f"--input={tmp_path}/in.jsonl", "--format=jsonl")
+    assert len(ran.out.splitlines()) == 3 and "2 rows have a null text" in ran.err
+
+
+def test_only_the_kept_columns_are_copied(predict, tmp_path):
+    rows = [{"text": "a", "by": {"id": 1, "mail": "@"}}, {"text": "b", "n": 2, "mail": "@"}]
+    (tmp_path / "in.json").write_text(json.dumps(rows))
+    (tmp_path / "in.csv").write_text("ID,mail,text\n1,@,a\n")
+    ran = predict(f"--input={tmp_path}/in.json", "--keep_columns=n,by.id", "--format=jsonl")
+    kept = [list(json.loads(line).items())[:-2] for line in ran.out.splitlines()]
+    assert kept == [[("n", None), ("by.id", 1)], [("n", 2), ("by.id", None)]]
+    for names, first in (("id", '"ID","insult_score"'), ("", '"insult_score"')):
+        out = predict(f"--input={tmp_path}/in.csv", f"--keep_columns={names}", "--format=csv").out
+        assert out.startswith(first) and "@" not in out
+    for name in ("in.json", "in.csv"):
+        assert predict(f"--input={tmp_path}/{name}", "--keep_columns=di").refused("no column 'di'")
+
+
+@pytest.mark.parametrize(("own", "expected"), [(0o600, 0o600), (0o440, 0o640), (0o666, 0o644)])
+@pytest.mark.parametrize("piped", [False, True])
+def test_the_output_is_no_wider_than_the_input(
+    predict, tmp_path, monkeypatch, own, expected, piped
+):
+    source, output = tmp_path / "in.txt", tmp_path / "out.csv"
+    source.write_text("hi\n")
+    source.chmod(own)
+    output.touch()
+    output.chmod(0o644)
+    with source.open() as stdin:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        assert predict(f"--input={'-' if piped else source}", f"--output={output}").status == 0
+    assert output.stat().st_mode & 0o777 == expected
+
+
+def test_the_output_destroys_no_input_and_no_model(predict, nblr_folder, tmp_path, monkeypatch):
+    source = tmp_path / "in.txt"
+    source.write_text("hi\n")
+    (tmp_path / "link.json").symlink_to(nblr_folder / "model.json")
+    for output in (
+        nblr_folder / "model.json",
+        nblr_folder / "new" / "a.csv",
+        tmp_path / "link.json",
+    ):
+        assert predict("hi", f"--output={output}").refused("inside the model")
+    with source.open() as stdin, source.open("a") as stdout, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdin", stdin)
+        assert predict(f"--output={source}").refused("input too")
+        patch.setattr(sys, "stdout", stdout)
+        assert predict(f"--input={source}").refused("input too")
+    assert source.read_text() == "hi\n"
+
+
+def test_a_file_that_the_shell_opened_is_added_to(predict, tmp_path):
+    (tmp_path / "all.txt").write_text("earlier\n")
+    with (tmp_path / "all.txt").open("a") as appended:
+        predict("hi", f"--output=/dev/fd/{appended.fileno()}")
+    lines = (tmp_path / "all.txt").read_text().splitlines()
+    assert lines[0] == "earlier" and lines[2].endswith("hi")
+
+
+def test_an_unknown_encoding_is_a_flag_error(predict):
+    for name in ("klingon", "zip"):
+        assert predict("hi", f"--encoding={name}").refused("no such encoding")

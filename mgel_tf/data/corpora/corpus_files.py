@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from mgel_tf.data.readers.files import reading
-from mgel_tf.data.readers.lines import MAX_LINE_CHARACTERS
+from mgel_tf.data.readers.limits import MAX_ROW_CHARACTERS
 from mgel_tf.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -74,7 +74,7 @@ def read_cells(file: CorpusFile, path: Path, key: str) -> list[Cells]:
 
 
 def _text_file(file: CorpusFile, path: Path) -> Iterator[Cells]:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
     opener: Any = gzip.open if path.suffix == ".gz" else open
     with opener(path, "rt", encoding="utf-8-sig", newline="\n") as stream:
         lines = (line.replace("\r", " ") for line in stream) if file.bare_returns else stream

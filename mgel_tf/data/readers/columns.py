@@ -1,19 +1,27 @@
 """Which column is the text, which are labels, and which of a model's labels each stands for."""
 
+import functools
 import logging
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from mgel_tf.data.labels import mostly_binary
+from mgel_tf.data.labels import has_fractions, mostly_binary
 from mgel_tf.errors import InputError, listed, quoted
 
 log = logging.getLogger(__name__)
 
-TEXT_NAMES = frozenset(
-    {"text", "comment_text", "comment", "comments", "tweet", "tweet_text", "message", "body"}
-    | {"content", "post", "sentence"}
+# The first group that a file has a name from gives its text column.
+_TEXT_GROUPS = (
+    {"text"},
+    {"comment_text", "comment", "comments", "tweet", "tweet_text", "message", "body", "content"}
+    | {"post", "sentence"},
+    {"comment_content"},  # WordPress
+    {"cooked"},  # Discourse: what readers see
+    {"raw", "contents"},  # Discourse's source text, and Discord's data package
 )
+TEXT_NAMES = frozenset[str]().union(*_TEXT_GROUPS)
 LABEL_NAMES = frozenset({"label", "labels", "class", "target", "verdict", "decision"})
 # Kaggle's names for the built-in labels.
 _ALIASES = {
@@ -23,37 +31,98 @@ _ALIASES = {
     "identity_hate": "identity_attack",
 }
 _IDENTIFIER = re.compile(r"(.*_)?(id|idx|index)|unnamed:_\d+|column_\d+")
+_OUR_RESULT = re.compile(r"flagged|scores|spans|.*_score")
 _SEPARATORS = re.compile(r"[\s_-]+")
+_LONGEST_NAME = 1000
+
+
+@functools.lru_cache(4096)
+def _fold(name: str) -> str:
+    return _SEPARATORS.sub("_", name.strip().casefold())
 
 
 def fold(name: object) -> str:
     """Column names are the same whatever their case, padding and word separator."""
-    return _SEPARATORS.sub("_", str(name).strip().casefold())
+    return _fold(str(name)[:_LONGEST_NAME])
+
+
+def is_surely_header(names: Collection[str]) -> bool:
+    """Whether a row that names the text column names a label or an id too. `names` are folded."""
+    return any(name in LABEL_NAMES or name == "id" for name in names)
+
+
+def unique_names(names: Sequence[str]) -> tuple[list[str], frozenset[str]]:
+    """A second `tag` becomes `tag_2`. Also returns the folded names that were repeated."""
+    counts, taken, unique = Counter[str](), set(map(fold, names)), []
+    for name in names:
+        counts[key := fold(name)] += 1
+        if counts[key] > 1:
+            while fold(f"{name}_{counts[key]}") in taken and len(name) < _LONGEST_NAME:
+                counts[key] += 1
+            name = f"{name}_{counts[key]}"
+        unique.append(name)
+    return unique, frozenset(key for key, count in counts.items() if count > 1)
+
+
+def leaves(cells: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value that is no object, with its path: `a.b.c`."""
+    for key, cell in cells.items():
+        if isinstance(cell, dict):
+            yield from leaves(cell, f"{prefix}{key}.")
+        else:
+            yield prefix + key, cell
+
+
+def find_cell(cells: Mapping[str, Any], path: str) -> Any:
+    """The value at a name or a path. What is inside a null is null. Raises `KeyError`."""
+    if path in cells:
+        return cells[path]
+    wanted = fold(path)
+    for key, cell in cells.items():
+        if fold(key) == wanted:
+            return cell
+    for key, cell in cells.items():
+        if isinstance(cell, dict | None) and wanted.startswith(prefix := f"{fold(key)}."):
+            rest = (
+                path.removeprefix(f"{key}.")
+                if path.startswith(f"{key}.")
+                else wanted[len(prefix) :]
+            )
+            return None if cell is None else find_cell(cell, rest)
+    raise KeyError(path)
 
 
 def find_column(wanted: str, columns: Collection[str], source: str) -> str:
     for column in sorted(columns, key=lambda column: column != wanted):
         if fold(column) == fold(wanted):
             return column
-    raise InputError(f"{source} has no column {quoted(wanted)}; it has {listed(columns)}")
+    raise no_column(wanted, columns, source)
+
+
+def no_column(wanted: str, columns: Collection[str], source: str) -> InputError:
+    return InputError(f"{source} has no column {quoted(wanted)}; it has {_listed(columns)}")
+
+
+def _listed(columns: Collection[str]) -> str:
+    """Among many, those that sound like a text come first, so that they are shown."""
+    if len(columns) > 20:
+        columns = sorted(columns, key=lambda c: not re.search("text|body|content", fold(c)))
+    return listed(columns)
 
 
 def find_text_column(columns: Collection[str], wanted: str | None, source: str) -> str:
     if wanted:
         return find_column(wanted, columns, source)
-    found = [column for column in columns if fold(column) == "text"]
-    found = found or [column for column in columns if fold(column) in TEXT_NAMES]
-    if len(found) == 1 and "text" not in fold(
-        found[0]
-    ):  # "post" may be a number beside "body_text"
-        found += [column for column in columns if fold(column).endswith("_text")]
+    groups = ([column for column in columns if fold(column) in names] for names in _TEXT_GROUPS)
+    found = next(filter(None, groups), [])
+    if len(found) == 1 and "text" not in fold(found[0]):
+        # "post" may be a number beside "body_text".
+        found += [c for c in columns if fold(c).endswith("_text") and "." not in c]
     if len(found) != 1:
         raise InputError(
-            f"{source}: cannot tell which of {listed(found or columns)} is the text column;"
+            f"{source}: cannot tell which of {_listed(found or columns)} is the text column;"
             " name it with --text_column (and add --noheader for a table with no header)"
         )
-    if fold(found[0]) != "text" and len(columns) > 1:
-        log.info("%s: the text is the column %s", source, quoted(found[0]))
     return found[0]
 
 
@@ -62,8 +131,12 @@ def guess_label_columns(
 ) -> list[str]:
     """Picks among the columns other than the text. `known` are a model's labels, if any."""
     candidates = [column for column in cells if not _IDENTIFIER.fullmatch(fold(column))]
+    if "flagged" in cells and any(c == "scores" or c.endswith("_score") for c in cells):
+        candidates = [c for c in candidates if not _OUR_RESULT.fullmatch(c)]
+    named = [column for column in candidates if label_named(column, known)]
+    _require_one_truth(cells, named, [c for c in candidates if c not in named], source)
     chosen = (
-        [column for column in candidates if label_named(column, known)]
+        named
         or [column for column in candidates if fold(column) in LABEL_NAMES]
         or [column for column in candidates if len(candidates) == 1 or mostly_binary(cells[column])]
     )
@@ -75,6 +148,24 @@ def guess_label_columns(
     if unused := [column for column in candidates if column not in chosen]:
         log.info("Columns not read as labels: %s (see --label_columns)", listed(unused))
     return chosen
+
+
+def _require_one_truth(
+    cells: Mapping[str, Sequence[Any]], named: Sequence[str], others: Sequence[str], source: str
+) -> None:
+    """A column that is named after a label may hold some model's scores, and not people's."""
+    scores = any(has_fractions(cells[column]) for column in named)
+    rivals = [
+        column
+        for column in others
+        if fold(column) in LABEL_NAMES
+        or (scores and mostly_binary(cells[column]) and not has_fractions(cells[column]))
+    ]
+    if named and rivals:
+        raise InputError(
+            f"{source}: either {listed(named)} or {listed(rivals)} could hold the true labels;"
+            " choose with --label_columns"
+        )
 
 
 def match_labels(columns: Sequence[str], labels: Sequence[str]) -> list[str]:

@@ -3,38 +3,37 @@
 import contextlib
 import csv
 import dataclasses
-import gzip
-import io
-import json
 import logging
+import re
 import sys
 from collections.abc import Callable, Iterator
-from itertools import chain, islice
-from pathlib import Path
 from typing import IO, Any
 
-from mgel_tf.data.readers.columns import LABEL_NAMES, find_text_column, fold
+from mgel_tf.data.readers.columns import TEXT_NAMES, fold, is_surely_header
+from mgel_tf.data.readers.compression import decompressed
 from mgel_tf.data.readers.delimited import SEPARATORS, read_delimited
-from mgel_tf.data.readers.grid import find_header
-from mgel_tf.data.readers.lines import read_jsonl, read_lines, read_plain, sound
+from mgel_tf.data.readers.json_rows import read_json, read_jsonl
+from mgel_tf.data.readers.lines import TextFile, read_plain
 from mgel_tf.data.readers.table import ReadOptions, Row, Table
-from mgel_tf.errors import InputError
+from mgel_tf.data.readers.wordpress import read_wordpress
+from mgel_tf.errors import InputError, quoted
 
 log = logging.getLogger(__name__)
 
-_FORMAT_OF = {
-    ".csv": "csv",
-    ".tsv": "tsv",
-    ".tab": "tsv",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".json": "jsonl",
-    ".parquet": "parquet",
-    ".pq": "parquet",
-    ".xlsx": "xlsx",
-    ".xlsm": "xlsx",
+_EXTENSIONS = {
+    "csv": ".csv",
+    "tsv": ".tsv .tab",
+    "jsonl": ".jsonl .ndjson",
+    "json": ".json",
+    "xml": ".xml .wxr",
+    "parquet": ".parquet .pq",
+    "xlsx": ".xlsx .xlsm",
+    "unread": ".xls .xlsb .ods .numbers .doc .docx .odt .rtf .pdf .html .htm .xhtml .mbox .eml"
+    " .yaml .yml .toml .ini .js .sql .db .sqlite .tar .tgz .7z .rar .avro .orc .arrow .feather",
 }
-_UNREAD = (".xls", ".ods", ".numbers", ".zip", ".bz2", ".xz", ".zst")
+_FORMAT_OF = {suffix: form for form, own in _EXTENSIONS.items() for suffix in own.split()}
+_JSON = re.compile(r'\s*(\{\s*("|$)|\[\s*([{\["]|$))')  # and not "[deleted]"
+_XML = re.compile(r"\s*<(\?xml|!doctype|rss\b|html\b|\w+[^>]* xmlns|[\w:]+>\s*$)", re.IGNORECASE)
 Opener = Callable[[str], IO[bytes]]
 
 
@@ -45,16 +44,12 @@ def _local(path: str) -> IO[bytes]:
 def open_file(path: str, options: ReadOptions, opener: Opener = _local) -> Table:
     """Opens `path` ("-" is standard input). The file closes when its rows end."""
     name = "standard input" if path == "-" else path
-    suffix = Path(path.lower().removesuffix(".gz")).suffix
-    if suffix in _UNREAD:
-        raise InputError(
-            f"{name}: {suffix} files are not read; unpack it, or save it as CSV or XLSX"
-        )
     with reading(name), contextlib.ExitStack() as stack:
         stream: Any = sys.stdin.buffer if path == "-" else stack.enter_context(opener(path))
-        if path.lower().endswith(".gz"):
-            stream = stack.enter_context(gzip.open(stream))
-        table = _read(name, stream, options.input_format or _FORMAT_OF.get(suffix), options)
+        table = _read(name, *decompressed(name, stream, stack), options)
+        table.require_single(table.text_column)
+        if not options.text_column and fold(table.text_column) != "text":
+            log.info("%s: the text is the column %s", name, quoted(table.text_column))
         still_open = stack.pop_all()
 
     def rows() -> Iterator[Row]:
@@ -79,48 +74,62 @@ def reading(name: str) -> Iterator[None]:
         raise InputError(f"cannot read {name}: {cause}") from error
 
 
-def _read(name: str, stream: IO[bytes], form: str | None, options: ReadOptions) -> Table:
+def _read(name: str, stream: IO[bytes], suffix: str, options: ReadOptions) -> Table:
+    form = options.input_format or _FORMAT_OF.get(suffix)
+    if form == "unread":
+        raise InputError(f"{name}: {suffix} files are not read; save it as CSV, JSON or XLSX")
     if form == "parquet":
-        return _read_parquet(name, stream, options)
+        from mgel_tf.data.readers.parquet import read_parquet
+
+        return read_parquet(name, stream, options)
     if form == "xlsx":
         from mgel_tf.data.readers.workbooks import read_xlsx
 
         return read_xlsx(name, stream, options)
-    text = io.TextIOWrapper(stream, "utf-8-sig", errors="surrogateescape", newline="")
-    lines = read_lines(name, text) if options.keep_bad_rows else sound(read_lines(name, text))
-    if form is None:
-        first = list(islice(lines, 1))
-        lines = chain(first, lines)
-        form = _format_of_line("".join(first), options)
-        if form != "lines":
-            log.info("Reading %s as a table (--input_format=lines reads a text a line)", name)
+    file = TextFile(name, stream, options.encoding)
+    form = form or _format_of(file, suffix, options)
+    if parse := {"json": read_json, "jsonl": read_jsonl, "xml": read_wordpress}.get(form):
+        return parse(file, options)
+    lines = file.lines(options.keep_bad_rows)
     if form == "lines":
         return read_plain(name, lines)
-    if form == "jsonl":
-        return read_jsonl(name, lines, options)
     return read_delimited(name, lines, "\t" if form == "tsv" else ",", options)
 
 
-def _format_of_line(first: str, options: ReadOptions) -> str:
-    """Without a telling extension, the first line decides."""
-    with contextlib.suppress(ValueError, RecursionError):
-        if isinstance(json.loads(first), dict):
-            return "jsonl"
-    rows = [next(csv.reader([first[:10_000]], delimiter=s), []) for s in SEPARATORS]
-    # "Great, post" is a post: a program puts no space after its separator.
-    tight = [cells for cells in rows if not any(cell.startswith(" ") for cell in cells)]
-    named = [cells for cells in rows if LABEL_NAMES & set(map(fold, cells))]
-    is_header = any(len(cells) > 1 and find_header([cells], None) == 0 for cells in tight + named)
-    if is_header or options.text_column or options.label_columns:
-        return "tsv" if "\t" in first else "csv"
+def _format_of(file: TextFile, suffix: str, options: ReadOptions) -> str:
+    """Without a telling extension, the first line that is not blank decides."""
+    first = file.peek()
+    while first.isspace() and len(first) < 100 and first != (more := file.peek(len(first) + 1)):
+        first = more
+    first = first.lstrip("\r\n")[:10_000]
+    form = "json" if _JSON.match(first) else "xml" if _XML.match(first) else _table_format(first)
+    if options.text_column or options.labelled:  # lines have no columns
+        return form if form not in ("lines", "unsure") else "tsv" if "\t" in first else "csv"
+    if form == "lines":
+        return form
+    if suffix == ".txt":
+        log.warning("%s is read as a text to a line; for a table, see --input_format", file.name)
+        return "lines"
+    if form == "unsure":
+        raise InputError(
+            f"{file.name}: its first line may be a header or a text; choose with"
+            " --input_format=csv or --input_format=lines"
+        )
+    log.info("Reading %s as %s (--input_format=lines reads a text a line)", file.name, form.upper())
+    return form
+
+
+def _table_format(first: str) -> str:
+    """What a first line heads: "csv", "tsv", "lines", or "unsure"."""
+    for separator in SEPARATORS:
+        cells = next(csv.reader([first], delimiter=separator), [])
+        names = set(map(fold, cells))
+        if len(cells) < 2 or not names & TEXT_NAMES:
+            continue
+        if separator == "\t":
+            return "tsv"
+        if is_surely_header(names) or not any(" " in cell for cell in cells):
+            return "csv"
+        if not any(cell.startswith(" ") for cell in cells):  # "Great, post" is a post
+            return "csv" if "text" in names else "unsure"
     return "lines"
-
-
-def _read_parquet(name: str, stream: IO[bytes], options: ReadOptions) -> Table:
-    import pyarrow.parquet
-
-    file = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
-    columns = file.schema_arrow.names
-    records = (cells for batch in file.iter_batches(1024) for cells in batch.to_pylist())
-    rows = (Row(f"row {number}", cells) for number, cells in enumerate(records, 1))
-    return Table(name, rows, find_text_column(columns, options.text_column, name), columns)

@@ -1,13 +1,19 @@
 """Finds the header in a grid of cells, from a CSV file or a sheet, and names the cells below it."""
 
 import logging
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from mgel_tf.data.readers.columns import LABEL_NAMES, TEXT_NAMES, find_text_column, fold
+from mgel_tf.data.readers.columns import (
+    TEXT_NAMES,
+    find_text_column,
+    fold,
+    is_surely_header,
+    unique_names,
+)
+from mgel_tf.data.readers.limits import MAX_ROW_VALUES, TOO_MANY_VALUES
 from mgel_tf.data.readers.table import BadLine, ReadOptions, Row, Table
-from mgel_tf.errors import InputError, quoted
+from mgel_tf.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -23,24 +29,46 @@ def filled(cells: Iterable[Any]) -> int:
     return sum(not is_blank(cell) for cell in cells)
 
 
-def find_header(head: Sequence[Sequence[Any]], text_column: str | None) -> int | None:
+def is_prose(cells: Sequence[Any]) -> bool:
+    """People put a space after a comma, as in the title "Comments, May". Programs seldom do."""
+    return any(isinstance(cell, str) and cell[:1] == " " and cell.strip() for cell in cells[1:])
+
+
+def find_header(name: str, head: Sequence[Sequence[Any]], text_column: str | None) -> int | None:
     """The position of the row that names the text column. What is above it is a title."""
     wanted = {fold(text_column)} if text_column else TEXT_NAMES
-    found, widest_above = [], 0
-    for position, cells in enumerate(head):
-        names = {fold(cell) for cell in cells}
-        # Below a row as wide as itself, a lone "comment" is more likely a value than a name.
-        apart = position > 0 and not filled(head[position - 1])
-        plausible = (
-            text_column
-            or filled(cells) > widest_above
-            or (filled(cells) == 1 and (apart or position == 1))
-        )
-        if names & wanted and (plausible or names & LABEL_NAMES):
-            found.append(position)
-        widest_above = max(widest_above, filled(cells))
-    # A title may be just the word "Comments".
-    return min(found, key=lambda position: filled(head[position]) < 2, default=None)
+    names = [{fold(cell) for cell in cells if not is_blank(cell)} for cells in head]
+    named = [position for position, own in enumerate(names) if own & wanted]
+    widths = list(map(filled, head))
+    tight = next((n for n in named if widths[n] > 1 and not is_prose(head[n])), 0)
+    for n in range(tight):
+        if is_prose(head[n]) and not is_surely_header(names[n]):
+            widths[n] = 1  # a title with a comma in it
+
+    def follows_a_title(n: int) -> bool:
+        return not n or not widths[n - 1] or sum(map(bool, widths[:n])) == 1
+
+    # Below a row as wide as itself, a "comment" is more likely a value than a name.
+    wide = [
+        n
+        for n in named
+        if widths[n] > 1
+        and (text_column or widths[n] > max(widths[:n], default=0) or is_surely_header(names[n]))
+    ]
+    lone = [n for n in named if widths[n] == 1 and (text_column or follows_a_title(n))]
+    if not (wide and lone and lone[0] < wide[0]):
+        return next(iter(wide or lone), None)
+    # "Comments" stands alone above: either a title, or the header of a single column.
+    if is_surely_header(names[wide[0]]) or ("text" in names[wide[0]] - names[lone[0]]):
+        return wide[0]
+    if names[lone[0]] == {"text"}:
+        return lone[0]
+    if follows_a_title(wide[0]):
+        return wide[0]
+    raise InputError(
+        f"{name}: either row {lone[0] + 1} or row {wide[0] + 1} could be the header; name the"
+        " text column with --text_column, or remove the title"
+    )
 
 
 def grid_table(
@@ -56,12 +84,14 @@ def grid_table(
         raise InputError(f"{name} is empty")
     if isinstance(first[1][0], BadLine):
         raise InputError(first[1][0].fault)
+    if len(first[1]) > MAX_ROW_VALUES:
+        raise InputError(f"{name}, {first[0]}: {TOO_MANY_VALUES}")
     if titles:
         log.info("%s: the header is %s; the text above it is left out", name, first[0])
     if options.header:
-        columns = _column_names(name, first[1])
+        columns, repeated = unique_names(_column_names(first[1]))
     else:
-        columns = [str(number) for number in range(1, len(first[1]) + 1)]
+        columns, repeated = [str(number) for number in range(1, len(first[1]) + 1)], frozenset()
     lone = columns[0] if len(columns) == 1 and not options.header else None
     text_column = find_text_column(columns, options.text_column or lone, name)
 
@@ -72,22 +102,15 @@ def grid_table(
             if filled(record[1]):
                 yield _row(name, record, columns, len(first[1]), pad)
 
-    return Table(name, rows(), text_column, columns)
+    return Table(name, rows(), text_column, columns, repeated=repeated)
 
 
-def _column_names(name: str, header: Sequence[Any]) -> list[str]:
+def _column_names(header: Sequence[Any]) -> list[str]:
     last = max(number for number, cell in enumerate(header, 1) if not is_blank(cell))
-    columns = [
+    return [
         f"column_{number}" if is_blank(cell) else str(cell).strip()
         for number, cell in enumerate(header[:last], 1)
     ]
-    repeated, count = Counter(map(fold, columns)).most_common(1)[0]
-    if count > 1:
-        raise InputError(
-            f"{name} has {count} columns named {quoted(repeated)}; rename them,"
-            " or add --noheader if its first row is no header"
-        )
-    return columns
 
 
 def _row(name: str, record: Record, columns: Sequence[str], width: int, pad: bool) -> Row:

@@ -1,46 +1,85 @@
-"""Sources that hold one thing to a line: plain texts, or JSON objects."""
+"""A text file as lines or as blocks, and the format that has a text to a line."""
 
-import json
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
-from typing import TextIO
+import io
+from collections.abc import Iterator
+from functools import partial
+from typing import IO
 
-from mgel_tf.data.readers.columns import find_text_column
-from mgel_tf.data.readers.grid import HEADER_REACH
-from mgel_tf.data.readers.table import BadLine, ReadOptions, Row, Table
+from mgel_tf.data.readers.limits import MAX_ROW_CHARACTERS, TOO_LONG
+from mgel_tf.data.readers.table import BadLine, Row, Table
 from mgel_tf.errors import InputError
-from mgel_tf.text import MAX_TEXT_BYTES
 
-MAX_LINE_CHARACTERS = 8 * MAX_TEXT_BYTES  # room for the longest text, all in JSON's \u escapes
-_KEPT_CHARACTERS = 1000  # of a longer line
+_BLOCK = 1 << 16
+_KEPT_CHARACTERS = 1000  # of a line past the limit
 
 
-def read_lines(name: str, stream: TextIO) -> Iterator[str]:
-    """The lines of a stream that was opened with `errors="surrogateescape"`."""
-    pieces = iter(lambda: stream.readline(MAX_LINE_CHARACTERS), "")
-    for number, line in enumerate(pieces, 1):
-        if len(line) == MAX_LINE_CHARACTERS:
-            yield BadLine.of(
-                line[:_KEPT_CHARACTERS],
-                f"{name}, line {number}: it is past the limit of {MAX_LINE_CHARACTERS:,}"
-                f" characters a line, and a text may have {MAX_TEXT_BYTES:,} bytes; split it",
+class TextFile:
+    """To be read once, by `lines` or by `blocks`."""
+
+    def __init__(self, name: str, stream: IO[bytes], encoding: str | None) -> None:
+        self.name, self._encoding = name, encoding or "UTF-8"
+        text = io.TextIOWrapper(stream, self._encoding, errors="surrogateescape", newline="")
+        self._pieces = iter(partial(text.readline, MAX_ROW_CHARACTERS), "")
+        self._ahead = [next(self._pieces, "").removeprefix("\ufeff")]
+        if "\0" in self._ahead[0][:100] or self._ahead[0].startswith("\udcff\udcfe"):
+            raise InputError(
+                f"{name} is not text in {self._encoding}; for Excel's Unicode text add"
+                " --encoding=utf-16, and give any other file the extension of its format"
             )
+
+    def peek(self, characters: int = 1) -> str:
+        """The first lines: enough to have so many characters, if the file does."""
+        size = sum(map(len, self._ahead))
+        while size < characters and (piece := next(self._pieces, "")):
+            self._ahead.append(piece)
+            size += len(piece)
+        return "".join(self._ahead)
+
+    def lines(self, keep_bad: bool) -> Iterator[str]:
+        """Lines with their ends. One that cannot be read is a `BadLine`, or else an error."""
+        pieces = self._all()
+        for number, line in enumerate(pieces, 1):
+            if len(line) < MAX_ROW_CHARACTERS and (line.isascii() or _is_unicode(line)):
+                yield line
+                continue
+            long = len(line) >= MAX_ROW_CHARACTERS
+            fault = f"{self.name}, line {number}: {TOO_LONG}" if long else self._undecoded(number)
+            if not keep_bad:
+                raise InputError(fault)
+            yield BadLine.of(line[:_KEPT_CHARACTERS] if long else line, fault)
             while not line.endswith(("\r", "\n")):
                 line = next(pieces, "\n")
-            continue
-        try:
-            line.encode()
-        except UnicodeEncodeError:
-            line = BadLine.of(line, f"{name}, line {number}: not UTF-8; save it as UTF-8")
-        yield line
+
+    def blocks(self) -> Iterator[bytes]:
+        """The text in UTF-8, a little at a time, for a parser that does not go by lines."""
+        block = bytearray()
+        for number, piece in enumerate(self._all(), 1):
+            try:
+                block += piece.encode()
+            except UnicodeEncodeError:
+                raise InputError(self._undecoded(number)) from None
+            while len(block) >= _BLOCK:
+                yield bytes(block[:_BLOCK])
+                del block[:_BLOCK]
+        yield bytes(block)
+
+    def _all(self) -> Iterator[str]:
+        yield from filter(None, self._ahead)
+        yield from self._pieces
+
+    def _undecoded(self, line: int) -> str:
+        return (
+            f"{self.name}, line {line}: not {self._encoding}; name the file's encoding, such as"
+            " --encoding=cp1252 for Excel's CSV in Western languages, or --encoding=utf-16"
+        )
 
 
-def sound(lines: Iterable[str]) -> Iterator[str]:
-    """Stops at the first bad line, without reading on."""
-    for line in lines:
-        if isinstance(line, BadLine):
-            raise InputError(line.fault)
-        yield line
+def _is_unicode(line: str) -> bool:
+    try:
+        line.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
 
 
 def read_plain(name: str, lines: Iterator[str]) -> Table:
@@ -56,39 +95,3 @@ def read_plain(name: str, lines: Iterator[str]) -> Table:
                 done = number
 
     return Table(name, rows(), "text", ["text"])
-
-
-def read_jsonl(name: str, lines: Iterator[str], options: ReadOptions) -> Table:
-    rows = (
-        _json_row(name, f"line {number}", line)
-        for number, line in enumerate(lines, 1)
-        if isinstance(line, BadLine) or line.strip()
-    )
-    head, fault = list(islice(rows, 1)), ""
-    while head:  # the first row that has a text column names it
-        try:
-            if head[-1].fault:
-                raise InputError(head[-1].fault)
-            column = find_text_column(head[-1].cells, options.text_column, name)
-            return Table(name, chain(head, rows), column)
-        except InputError as error:
-            fault = fault or str(error)
-        if not options.keep_bad_rows or len(head) == HEADER_REACH or not (row := next(rows, None)):
-            raise InputError(fault)
-        head.append(row)
-    return Table(name, rows, options.text_column or "text")
-
-
-def _json_row(name: str, place: str, line: str) -> Row:
-    if isinstance(line, BadLine):
-        return Row.unread(place, line, line.fault)
-    try:
-        if isinstance(value := json.loads(line), dict):
-            return Row(place, value)
-        cause = "not a JSON object"
-    except json.JSONDecodeError as error:
-        cause = f"not JSON by itself ({error.msg.removesuffix(' at')} at column {error.pos + 1})"
-    except (ValueError, RecursionError) as error:
-        cause = f"not JSON by itself ({error})"
-    mend = "JSON lines has one whole object on each line"
-    return Row.unread(place, line, f"{name}, {place}: {cause}; {mend}")

@@ -1,14 +1,15 @@
 """What every source is read into, and the options that say how."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from mgel_tf.data.readers.columns import find_column
+from mgel_tf.data.readers.columns import find_cell, fold, leaves, no_column
 from mgel_tf.errors import InputError, quoted
 from mgel_tf.text import to_utf8
 
-FORMATS = ("csv", "tsv", "jsonl", "parquet", "xlsx", "lines")
+FORMATS = ("csv", "tsv", "jsonl", "json", "xml", "parquet", "xlsx", "lines")
 
 
 @dataclass(frozen=True)
@@ -18,11 +19,14 @@ class ReadOptions:
     text_column: str | None = None
     label_columns: Sequence[str] = ()
     positive: Sequence[str] = ()
+    soft_labels: bool = False
     input_format: str | None = None
+    encoding: str | None = None
     header: bool = True
     sheet: str | None = None
     data_dir: str | None = None
     split_seed: int = 0
+    labelled: bool = False  # no flag: labels are wanted, so the file must have columns
     keep_bad_rows: bool = False  # no flag: such a row of a file has a `fault`, and reading goes on
 
 
@@ -63,16 +67,33 @@ class Table:
     text_column: str
     columns: Sequence[str] | None = None  # None where rows may differ in their keys
     labels: Mapping[str, LabelColumn] = field(default_factory=dict)  # if the source knows them
+    repeated: frozenset[str] = frozenset()  # the folded names that several columns had
 
     def text(self, row: Row) -> bytes:
-        """The row's text as UTF-8. An empty cell is an empty text."""
-        if row.fault:
-            raise InputError(row.fault)
-        where = f"{self.name}, {row.place}"
-        key = self.text_column
-        cell = row.cells[key if key in row.cells else find_column(key, row.cells, where)]
+        """The row's text as UTF-8. An empty or null cell is an empty text."""
+        return self.text_or_null(row) or b""
+
+    def text_or_null(self, row: Row) -> bytes | None:
+        cell, where = self.text_cell(row), f"{self.name}, {row.place}"
         if isinstance(cell, dict | list):
             raise InputError(f"{where}: {quoted(self.text_column)} is a list or object, not text")
-        if not isinstance(cell, str | bytes):
-            cell = "" if cell is None else str(cell)
-        return to_utf8(cell, f"{where}: the text")
+        if cell is None or (isinstance(cell, float) and math.isnan(cell)):
+            return None
+        return to_utf8(cell if isinstance(cell, str | bytes) else str(cell), f"{where}: the text")
+
+    def text_cell(self, row: Row) -> Any:
+        if row.fault:
+            raise InputError(row.fault)
+        try:
+            return find_cell(row.cells, self.text_column)
+        except KeyError:
+            paths = [path for path, _ in leaves(row.cells)]
+            raise no_column(self.text_column, paths, f"{self.name}, {row.place}") from None
+
+    def require_single(self, column: str) -> None:
+        """Columns may share a name, unless it is one that we read."""
+        if fold(column) in self.repeated:
+            raise InputError(
+                f"{self.name} has 2 columns named {quoted(fold(column))}, or more; rename them,"
+                " or add --noheader if its first row is no header"
+            )

@@ -1,6 +1,8 @@
 """XLSX workbooks."""
 
 import logging
+import re
+import zipfile
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import IO, Any
@@ -10,23 +12,28 @@ from openpyxl.utils.escape import unescape
 
 from mgel_tf.data.readers.columns import fold
 from mgel_tf.data.readers.grid import HEADER_REACH, Record, filled, find_header, grid_table
+from mgel_tf.data.readers.limits import MAX_ROW_CHARACTERS, TOO_LONG
 from mgel_tf.data.readers.table import ReadOptions, Table
 from mgel_tf.errors import InputError, listed, quoted
 
 log = logging.getLogger(__name__)
 
 _NO_RESULT = (None, "#NAME?")
+_MAX_EXPANSION = 100  # real sheets are 5 to 20 times their packed size
+_MAX_ROWS = 1 << 20  # Excel's own limit
+_PART_OF_ROWS = re.compile(r".*(worksheets/[^/]*|sharedstrings)\.xml", re.IGNORECASE)
 
 
 def read_xlsx(name: str, stream: IO[bytes], options: ReadOptions) -> Table:
     """Reads the sheet that `--sheet` names, or the only one with a text column."""
+    _require_bounded(name, stream)
     values, formulas = (
         openpyxl.load_workbook(stream, read_only=True, data_only=cached) for cached in (True, False)
     )
     sheets = {sheet.title: _records(sheet, formulas[sheet.title]) for sheet in values.worksheets}
     heads = {title: list(islice(records, HEADER_REACH)) for title, records in sheets.items()}
     headers = {
-        title: find_header([cells for _, cells in head], options.text_column)
+        title: find_header(name, [cells for _, cells in head], options.text_column)
         for title, head in heads.items()
         if options.header
     }
@@ -54,10 +61,28 @@ def read_xlsx(name: str, stream: IO[bytes], options: ReadOptions) -> Table:
     return grid_table(name, records, headers.get(title) or 0, options, pad=True)
 
 
+def _require_bounded(name: str, stream: IO[bytes]) -> None:
+    """openpyxl holds a whole row, and all of the parts that are no sheets."""
+    with zipfile.ZipFile(stream) as archive:
+        for part in (part for part in archive.infolist() if part.file_size > MAX_ROW_CHARACTERS):
+            if part.file_size > _MAX_EXPANSION * part.compress_size:
+                raise InputError(
+                    f"{name} unpacks past the limit of {_MAX_EXPANSION} times its size;"
+                    " save it as CSV"
+                )
+            if _PART_OF_ROWS.fullmatch(part.filename):
+                with archive.open(part) as xml:
+                    while len(block := xml.read(MAX_ROW_CHARACTERS)) == MAX_ROW_CHARACTERS:
+                        if b"row>" not in block and b"si>" not in block:
+                            raise InputError(f"{name}, a row: {TOO_LONG}")
+
+
 def _records(values: Any, formulas: Any) -> Iterator[Record]:
     for sheet in (values, formulas):
         sheet.reset_dimensions()  # some programs record a size that leaves rows out
     for number, pair in enumerate(zip(values.values, formulas.values, strict=True), 1):
+        if number > _MAX_ROWS:
+            raise ValueError(f"it is past the limit of {_MAX_ROWS:,} rows a sheet")
         # A post that begins with "=" is often stored as a formula that has no result.
         cells = [
             typed if value in _NO_RESULT else value for value, typed in zip(*pair, strict=True)

@@ -30,7 +30,7 @@ def test_each_bad_line_is_one_fault_and_costs_no_other_row(name, tmp_path, data)
 
 
 def test_a_line_past_the_limit_is_one_fault(tmp_path, monkeypatch):
-    monkeypatch.setattr(lines, "MAX_LINE_CHARACTERS", 20)
+    monkeypatch.setattr(lines, "MAX_ROW_CHARACTERS", 20)
     (tmp_path / "a.txt").write_text(f"fine\n{'x' * 70}\nfine\n")
     assert ["past the limit" in fault for fault in faults(tmp_path / "a.txt")] == [
         False,
