@@ -9,7 +9,7 @@ from mgel_tf.models import loading
 from mgel_tf.presets import packing
 from tests import toy
 from tools import calibration
-from tools.built_in.meanings import JIGSAW, LABELS
+from tools.built_in.label_maps import JIGSAW, LABELS
 from tools.built_in.reserved import reserved_fingerprints
 
 POST = "The bridge was rebuilt in stone after the flood, as the parish records show. " * 40

@@ -12,7 +12,7 @@ from mgel_tf.errors import InputError
 from mgel_tf.presets.packing import PRESETS
 from mgel_tf.saving import model_folder
 from tools.built_in import assembling
-from tools.built_in.meanings import read_corpora
+from tools.built_in.label_maps import read_corpora
 from tools.built_in.members import Members
 from tools.built_in.rows import training_corpora
 

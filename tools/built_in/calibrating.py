@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from mgel_tf.evaluation import scales, thresholds
 from mgel_tf.saving.artifact import Artifact
 from tools.built_in.held_out import HeldOut
-from tools.built_in.meanings import LABELS, MENTIONS
+from tools.built_in.label_maps import LABELS, MENTIONS
 from tools.calibration import natural_weights
 
 _HATE = LABELS.index("identity_attack")

@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from mgel_tf.data.examples import Examples
-from tools.built_in.meanings import LABELS
+from tools.built_in.label_maps import LABELS
 
 _CLEAN, _RUDE = 0.2, 0.85
 _TOXICITY, _HATE = LABELS.index("toxicity"), LABELS.index("identity_attack")

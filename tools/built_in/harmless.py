@@ -10,7 +10,7 @@ import numpy as np
 
 from mgel_tf.data.examples import Examples
 from tools.built_in.completing import IDENTITIES
-from tools.built_in.meanings import LABELS
+from tools.built_in.label_maps import LABELS
 
 _AROUND = 2  # words on each side
 _ALONE = 200  # copies of each identity, however seldom the rows name it

@@ -22,8 +22,8 @@ from mgel_tf.training.run import Run
 from tools.built_in import harmless, linear, mixes
 from tools.built_in.completing import with_hate_toxic
 from tools.built_in.held_out import HeldOut
-from tools.built_in.meanings import JIGSAW, MENTIONS
-from tools.built_in.rows import joined
+from tools.built_in.label_maps import JIGSAW, MENTIONS
+from tools.built_in.label_maps import joined
 
 log = logging.getLogger("built_in")
 _WATCHED_ROWS = 40  # of each corpus: enough to see that training works

@@ -10,7 +10,7 @@ from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.models import learning
 from mgel_tf.models.registry import load_config
 from tools.built_in.completing import judged, with_implied
-from tools.built_in.meanings import JIGSAW, LABELS, read_corpora
+from tools.built_in.label_maps import JIGSAW, LABELS, read_corpora
 from tools.built_in.reserved import reserved_fingerprints
 
 log = logging.getLogger("built_in")

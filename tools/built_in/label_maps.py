@@ -1,8 +1,8 @@
 """What each corpus's labels say about the six built-in ones. What they do not say stays unknown."""
 
-import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import zlib
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,13 @@ from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import open_source, read_examples
 
 LABELS = ("toxicity", "severe_toxicity", "identity_attack", "insult", "profanity", "threat")
-JIGSAW, CLEAN_SENTENCES = "jigsaw_toxic_part", "toxic_spans_sentences"
-MENTIONS = "identity_bias_debiasing"
-Said = Mapping[str, int]
+TOXICITY, SEVERE, HATE, INSULT, PROFANITY, THREAT = range(len(LABELS))
+JIGSAW, MENTIONS = "jigsaw_toxic_part", "identity_bias_debiasing"
+Said = Mapping[str, float]
+BENIGN: Said = dict.fromkeys(LABELS, 0)
 _HATE, _NO_HATE, _TOXIC = {"identity_attack": 1}, {"identity_attack": 0}, {"toxicity": 1}
 _THREAT = {"threat": 1, "toxicity": 1}
-_SENTENCE = re.compile(r"[^\s.!?][^.!?\n]{15,}[.!?]*")
+_NAMES = b"Sam Priya Jordan Chen Maria Tom Aisha Kevin Olga Diego Emma Kofi".split()
 
 
 def _hate(cell: Any) -> Said:
@@ -41,7 +42,12 @@ def _edos(cells: Mapping[str, Any]) -> Said:
     return {**_HATE, **threat} if cells["label_sexist"] == "sexist" else {}
 
 
-MEANINGS: dict[str, Callable[[Mapping[str, Any]], Said]] = {
+def _conda(cells: Mapping[str, Any]) -> Said:
+    """Its implicit toxicity is mostly "ez", which is neither."""
+    return {"E": _TOXIC, "I": {}}.get(cells["intentClass"], {"toxicity": 0})
+
+
+LABEL_MAPS: dict[str, Callable[[Mapping[str, Any]], Said]] = {
     "dynahate": lambda cells: _hate(cells["label"]),
     "hatemoji": _hatemoji,
     "hatexplain": lambda cells: (_NO_HATE, _TOXIC, _HATE)[int(cells["label"])],
@@ -50,28 +56,41 @@ MEANINGS: dict[str, Callable[[Mapping[str, Any]], Said]] = {
     "edos": _edos,
     "toxic_spans": lambda _: _TOXIC,
     "fox_news": lambda cells: _TOXIC if str(cells["label"]) == "1" else _NO_HATE,
-    MENTIONS: lambda _: dict.fromkeys(LABELS, 0),
+    MENTIONS: lambda _: BENIGN,
+    "conda": _conda,
+    "convabuse": lambda cells: {"toxicity": cells["abusive"]},
+    "paradetox": lambda _: {},  # its toxic side is often mere swearing
+    "goemotions": lambda _: {},
+    "xpersona": lambda _: {},
+    "tatoeba": lambda _: BENIGN,
 }
 
 
 def read_corpora(split: str, options: ReadOptions) -> dict[str, Examples]:
     corpora = {JIGSAW: read_examples(f"{JIGSAW}:{split}", options, quiet=True).with_labels(LABELS)}
-    for name, meaning in MEANINGS.items():
+    for name, said in LABEL_MAPS.items():
         table = open_source(f"{name}:{split}", options)
-        corpora[name] = _examples([(table.text(row), meaning(row.cells)) for row in table.rows])
-    rows = open_source(f"toxic_spans:{split}", options).rows
-    unmarked = [(text, _NO_HATE) for row in rows for text in _unmarked_sentences(row.cells)]
-    return corpora | {CLEAN_SENTENCES: _examples(unmarked)}
+        corpora[name] = examples((_as_typed(name, table.text(r)), said(r.cells)) for r in table.rows)
+    return corpora
 
 
-def _unmarked_sentences(cells: Mapping[str, Any]) -> Iterator[bytes]:
-    """Every comment there is toxic. Without these, a model would learn that news comments are."""
-    marked = set(json.loads(cells["spans"]))
-    for sentence in _SENTENCE.finditer(cells["text"]) if marked else ():
-        if marked.isdisjoint(range(*sentence.span())):
-            yield sentence[0].encode()
-
-
-def _examples(rows: Sequence[tuple[bytes, Said]]) -> Examples:
+def examples(rows: Iterable[tuple[bytes, Said]]) -> Examples:
+    rows = list(rows)
     targets = [[said.get(label, np.nan) for label in LABELS] for _, said in rows]
-    return Examples([text for text, _ in rows], LABELS, np.array(targets, np.float32))
+    shaped = np.array(targets, np.float32).reshape(-1, len(LABELS))
+    return Examples([text for text, _ in rows], LABELS, shaped)
+
+
+def joined(parts: Iterable[Examples]) -> Examples:
+    parts = list(parts)
+    texts = [text for rows in parts for text in rows.texts]
+    return Examples(texts, LABELS, np.concatenate([rows.targets for rows in parts]))
+
+
+def _as_typed(corpus: str, text: bytes) -> bytes:
+    """Takes off a corpus's own marks, from which a model would guess the label."""
+    if corpus == "goemotions":
+        return text.replace(b"[NAME]", _NAMES[zlib.crc32(text) % len(_NAMES)])
+    if corpus in ("paradetox", "xpersona"):
+        return re.sub(rb" (?=[.,!?:;]|n't|'(?:s|m|re|ve|ll|d)\b)", b"", text)
+    return text

@@ -1,0 +1,47 @@
+"""Cuts the corpora into short texts, which is what the models score and what a CPU can train on."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+
+from mgel_tf.data.examples import Examples
+from tools.built_in.label_maps import JIGSAW, LABELS, MENTIONS, TOXICITY
+
+MOST_BYTES = 256
+_CUT = (JIGSAW, "toxic_spans", MENTIONS)
+_SENTENCE_END = re.compile(rb"(?<=[^.][.!?]) +|\n")
+_LEAST_BYTES = 8
+
+
+def sentences_of(corpus: str) -> str:
+    return f"{corpus}_sentences"
+
+
+def passages(corpora: Mapping[str, Examples]) -> dict[str, Examples]:
+    """Each corpus's short rows, and for some the sentences of the others. No text comes twice."""
+    found = {name: rows.take(_short(rows)) for name, rows in corpora.items()}
+    found |= {sentences_of(n): _sentences(corpora[n].take(~_short(corpora[n]))) for n in _CUT}
+    return {name: _distinct(rows) for name, rows in found.items()}
+
+
+def _short(rows: Examples) -> np.ndarray:
+    return np.array([0 < len(text.strip()) <= MOST_BYTES for text in rows.texts], bool)
+
+
+def _sentences(rows: Examples) -> Examples:
+    """What a comment lacks, its sentences lack. Which of them is the abusive one is unknown."""
+    found = [
+        (sentence.strip(), row)
+        for row, text in enumerate(rows.texts)
+        for sentence in _SENTENCE_END.split(text)
+        if _LEAST_BYTES <= len(sentence.strip()) <= MOST_BYTES
+    ]
+    targets = rows.targets[[row for _, row in found]]
+    targets[targets[:, TOXICITY] == 1] = np.nan
+    return Examples([text for text, _ in found], LABELS, targets)
+
+
+def _distinct(rows: Examples) -> Examples:
+    first = {text.lower(): row for row, text in reversed(list(enumerate(rows.texts)))}
+    return rows.take(np.array(sorted(first.values()), int))
