@@ -12,7 +12,7 @@ from mgel_tf import atomic
 from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import open_source
 from mgel_tf.errors import InputError
-from mgel_tf.text import fingerprint
+from mgel_tf.text import coarse_fingerprint
 from tools.built_in.reserved import reserved_fingerprints
 
 
@@ -24,7 +24,7 @@ def write_shards(names: Sequence[str], options: ReadOptions, output: Path) -> No
         table, before = open_source(f"{name}:train", options), len(taken)
         with atomic.replacing_text(output / f"{name}.txt") as stream:
             for text in (table.text(row) for row in table.rows):
-                if (key := fingerprint(text)) not in taken:
+                if (key := coarse_fingerprint(text)) not in taken:
                     taken.add(key)
                     print(*text.decode(errors="replace").split(), file=stream)
         logging.info("%s: %d texts", name, len(taken) - before)

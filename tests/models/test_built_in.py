@@ -137,5 +137,5 @@ def test_the_calibration_error_is_the_weighted_gap_in_each_bin():
 
 def test_saw_no_validation_test_or_audit_text(corpora):
     reserved = reserved_fingerprints(corpora, JIGSAW)
-    assert np.isin(read_examples(f"{JIGSAW}:train", corpora).fingerprints, reserved).any()
+    assert np.isin(read_examples(f"{JIGSAW}:train", corpora).coarse_fingerprints, reserved).any()
     assert not np.isin(loading.read("fast").seen, reserved).any()

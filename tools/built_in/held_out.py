@@ -13,8 +13,7 @@ from mgel_tf.featurizers.windows import cut_windows
 from mgel_tf.models import loading
 from mgel_tf.models.preprocessor import Preprocessor
 from mgel_tf.saving.artifact import Artifact
-from tools.built_in.label_maps import CLEAN_SENTENCES, JIGSAW
-from tools.built_in.label_maps import joined
+from tools.built_in.label_maps import CLEAN_SENTENCES, JIGSAW, joined
 
 # Here a row with no label is taken as not toxic: too rough to train on, but enough to compare by.
 _MOSTLY_CIVIL = ("cad", "fox_news", CLEAN_SENTENCES)

@@ -70,7 +70,9 @@ def read_corpora(split: str, options: ReadOptions) -> dict[str, Examples]:
     corpora = {JIGSAW: read_examples(f"{JIGSAW}:{split}", options, quiet=True).with_labels(LABELS)}
     for name, said in LABEL_MAPS.items():
         table = open_source(f"{name}:{split}", options)
-        corpora[name] = examples((_as_typed(name, table.text(r)), said(r.cells)) for r in table.rows)
+        corpora[name] = examples(
+            (_as_typed(name, table.text(r)), said(r.cells)) for r in table.rows
+        )
     return corpora
 
 

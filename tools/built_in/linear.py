@@ -9,8 +9,7 @@ from mgel_tf.data.examples import Examples
 from mgel_tf.featurizers import NGrams
 from mgel_tf.models.nblr.config import NblrConfig, NblrSettings
 from mgel_tf.models.nblr.model import feature_matrix, solve
-from tools.built_in.label_maps import LABELS
-from tools.built_in.label_maps import joined
+from tools.built_in.label_maps import LABELS, joined
 
 _OTHERS = 0.25  # the weight of a row from outside Jigsaw
 # Jigsaw's attacks are slurs, and the others' are often polite. The mean of two fits finds both.

@@ -22,8 +22,7 @@ from mgel_tf.training.run import Run
 from tools.built_in import harmless, linear, mixes
 from tools.built_in.completing import with_hate_toxic
 from tools.built_in.held_out import HeldOut
-from tools.built_in.label_maps import JIGSAW, MENTIONS
-from tools.built_in.label_maps import joined
+from tools.built_in.label_maps import JIGSAW, MENTIONS, joined
 
 log = logging.getLogger("built_in")
 _WATCHED_ROWS = 40  # of each corpus: enough to see that training works

@@ -8,8 +8,7 @@ import numpy as np
 from mgel_tf.data.examples import Examples
 from tools.built_in import harmless
 from tools.built_in.completing import with_hate_toxic
-from tools.built_in.label_maps import CLEAN_SENTENCES, JIGSAW, MENTIONS
-from tools.built_in.label_maps import joined
+from tools.built_in.label_maps import CLEAN_SENTENCES, JIGSAW, MENTIONS, joined
 
 
 class Part(NamedTuple):

@@ -53,7 +53,9 @@ def key(text: bytes) -> str:
 def said(letters: str) -> Said:
     if not set(letters) <= set(_LETTERS + "m-"):
         raise ValueError(f"{letters!r} is not a row's labels")
-    found = {label: float(letter in letters) for label, letter in zip(LABELS, _LETTERS, strict=True)}
+    found = {
+        label: float(letter in letters) for label, letter in zip(LABELS, _LETTERS, strict=True)
+    }
     if "m" in letters:
         return {**found, "toxicity": _MILD, "insult": _MILD / 2}
     return {**found, "toxicity": found["toxicity"] or SWEARING * found["profanity"]}

@@ -9,7 +9,7 @@ from mgel_tf.data.corpora.catalogue import corpora
 from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import open_source
 from mgel_tf.errors import InputError
-from mgel_tf.text import fingerprint
+from mgel_tf.text import coarse_fingerprint
 
 log = logging.getLogger("reserved")
 
@@ -31,5 +31,5 @@ def reserved_fingerprints(options: ReadOptions, required: str) -> np.ndarray:
             log.warning("%s is not at hand, so its texts cannot be kept out: %s", source, error)
             continue
         columns = [c for c in (table.text_column, "clean_version") if c in (table.columns or ())]
-        found += [fingerprint(row.cells[column]) for row in table.rows for column in columns]
+        found += [coarse_fingerprint(row.cells[column]) for row in table.rows for column in columns]
     return np.array(found, np.uint64)

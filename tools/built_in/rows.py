@@ -19,7 +19,7 @@ log = logging.getLogger("built_in")
 def training_corpora(options: ReadOptions) -> dict[str, Examples]:
     reserved = reserved_fingerprints(options, JIGSAW)
     corpora = {
-        name: rows.take(~np.isin(rows.fingerprints, reserved))
+        name: rows.take(~np.isin(rows.coarse_fingerprints, reserved))
         for name, rows in read_corpora("train", options).items()
     }
     config = load_config("fast", {"normalise": False, "disguise": 0})
