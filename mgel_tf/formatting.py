@@ -39,6 +39,8 @@ def aligned(rows: Sequence[Sequence[object]], left: int = 1) -> str:
 def to_json(value: Any, indent: int | None = None) -> str:
     """Strict JSON: NaN is null, and a date or a decimal is a string."""
     text = json.dumps(_strict(value), ensure_ascii=False, indent=indent, default=str)
+    if text.isascii() and "\x7f" not in text:  # a search would take longer than all the rest
+        return text
     return _RAW_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 

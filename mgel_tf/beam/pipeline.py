@@ -1,8 +1,8 @@
 """Sharded files to scored rows and rejects. Every row that goes in comes out as one of them."""
 
 import contextlib
-import json
 import os
+import pickle
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import IO, Any
@@ -83,7 +83,7 @@ def score_files(
 
 
 def _rows(path: str, options: ReadOptions, keep_columns: Sequence[str] | None) -> Iterator[Any]:
-    """Each good row as its cells, in JSON, and its text."""
+    """Each good row as its cells and its text. Both are bytes: Beam cannot code half an emoji."""
     try:
         table = open_file(path, options, _opened)
         kept = Selection(table, keep_columns)
@@ -91,7 +91,7 @@ def _rows(path: str, options: ReadOptions, keep_columns: Sequence[str] | None) -
             _count("read")
             cells = kept.of(row.cells)
             try:
-                yield to_json(cells), _text(table, row)
+                yield pickle.dumps(cells), _text(table, row)
             except InputError as error:
                 yield _reject("rejected", file=path, reason=str(error), row=cells)
         kept.require_all_met()
@@ -114,9 +114,9 @@ def _reject(count: str, **fields: Any) -> beam.pvalue.TaggedOutput:
     return beam.pvalue.TaggedOutput(_REJECTS, to_json(fields))
 
 
-def _line(cells: str, result: PredictionResult) -> str:
+def _line(cells: bytes, result: PredictionResult) -> str:
     _count("scored")
-    return to_json(with_added(json.loads(cells), result.inference))
+    return to_json(with_added(pickle.loads(cells), result.inference))
 
 
 def _count(name: str) -> None:

@@ -19,6 +19,8 @@ _LIST_SEPARATOR = re.compile(r"[,;|#/+&\t\r\n]")
 _LIST_MARKS = " []{}()'\""  # as in a list that pandas wrote to a cell
 _WORD = re.compile(r"\w+")
 _NEGATION = re.compile(r"\b(no|not|non|un|neither|without)\b")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")  # or a decimal comma: there is no telling
+_MAX_WEIGHT = float(np.finfo(np.float32).max)
 _MOST_VALUES_SHOWN = 12
 
 
@@ -62,6 +64,19 @@ def read_label(
         targets |= shares
         account += f"; {sum(counts[value] for value in shares):,} of these stay shares"
     return np.array([targets[value] for value in values], np.float32), account
+
+
+def read_weights(cells: Sequence[Any], where: Callable[[int], str]) -> np.ndarray:
+    """How much each row counts: float32 [rows]. An empty cell is 1."""
+    values = [spell(cell) for cell in cells]
+    weights = {value: 1.0 if _is_unknown(value) else _number(value.casefold()) for value in values}
+    for value, weight in weights.items():
+        if weight is None or not 0 <= weight <= _MAX_WEIGHT or _THOUSANDS.fullmatch(value):
+            raise InputError(
+                f"{where(values.index(value))}: the weight is {quoted(value)}; write a number of 0"
+                " or more, such as 1500 or 1.5"
+            )
+    return np.array([weights[value] for value in values], np.float32)
 
 
 def require_classes(positive: Sequence[str], cells: Iterable[Any]) -> None:

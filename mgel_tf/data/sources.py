@@ -12,7 +12,7 @@ import numpy as np
 
 from mgel_tf.data.corpora.catalogue import corpora, open_corpus
 from mgel_tf.data.examples import Examples
-from mgel_tf.data.labels import read_label, require_classes
+from mgel_tf.data.labels import read_label, read_weights, require_classes
 from mgel_tf.data.readers.columns import (
     find_column,
     fold,
@@ -63,13 +63,22 @@ def read_examples(
     With `labels`, a model's, the columns are matched to them and take their names.
     """
     table = open_source(source, dataclasses.replace(options, labelled=True))
-    texts, places, cells = _collect(table, options.label_columns)
+    texts, places, cells = _collect(table, [*options.label_columns, options.weight_column or ""])
+
+    def where(row: int) -> str:
+        return f"{table.name}, {places[row]}"
+
+    weights = None
+    if options.weight_column:
+        column = find_column(options.weight_column, cells, table.name)
+        table.require_single(column)
+        weights = read_weights(cells.pop(column), where)
     chosen = _choose_labels(table, cells, options, labels)
     for column, _ in chosen.values():
         table.require_single(column)
         if _NO_LABEL in cells[column]:
             raise InputError(
-                f"{table.name}, {places[cells[column].index(_NO_LABEL)]}: {quoted(column)} is too"
+                f"{where(cells[column].index(_NO_LABEL))}: {quoted(column)} is too"
                 " long for a label; see --label_columns"
             )
     if options.positive and any(label.positive == options.positive for label in chosen.values()):
@@ -78,18 +87,12 @@ def read_examples(
         )
     targets, accounts = [], [f"{table.name}: {len(texts):,} rows"]
     for name, (column, positive) in chosen.items():
-        values, account = read_label(
-            name,
-            cells[column],
-            positive,
-            lambda row: f"{table.name}, {places[row]}",
-            options.soft_labels,
-        )
+        values, account = read_label(name, cells[column], positive, where, options.soft_labels)
         targets.append(values)
         accounts.append(account)
     for account in accounts:
         log.log(logging.DEBUG if quiet else logging.INFO, "%s", account)
-    return Examples(texts, tuple(chosen), np.stack(targets, axis=1))
+    return Examples(texts, tuple(chosen), np.stack(targets, axis=1), weights=weights)
 
 
 def warn_of_nulls(table: Table, count: int) -> None:

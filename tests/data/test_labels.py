@@ -105,3 +105,14 @@ def test_a_large_cell_is_not_kept_and_is_no_label(tmp_path):
     assert read_examples(str(tmp_path / "a.csv"), ReadOptions()).labels == ("label",)
     with pytest.raises(InputError, match="row 2: 'page' is too long"):
         read_examples(str(tmp_path / "a.csv"), ReadOptions(label_columns=["page"]))
+
+
+def test_a_column_of_weights_is_no_label(tmp_path):
+    source, options = tmp_path / "a.csv", ReadOptions(weight_column="trust")
+    source.write_text("text;bad;Trust\na;1;0\nb;0;\nc;1;0,5\n")
+    examples = read_examples(str(source), options)
+    assert (examples.labels, examples.weights.tolist()) == (("bad",), [0, 1, 0.5])
+    for weight in ("-1", "high", "1e99", "1,500"):
+        source.write_text(f"text;bad;trust\na;1;2\nb;0;{weight}\n")
+        with pytest.raises(InputError, match=f"row 3: the weight is '{weight}'"):
+            read_examples(str(source), options)

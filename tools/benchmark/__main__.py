@@ -7,6 +7,7 @@ peers     throughput, latency, cold start, memory and quality, beside other tool
 start     the first score of a cold `mgel-tf predict`, beside `import tensorflow`
 pipeline  pretraining's input pipeline alone, beside its training step
 length    a text of nearly 1 MiB, beside a tenth of it
+files     small files that are costly to read, beside a plain one, under a cap of 3 GB
 predict   `mgel-tf predict` on N rows, beside a tenth of them
 train     `mgel-tf train` on N rows, beside a tenth of them
 """
@@ -17,7 +18,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from mgel_tf.errors import InputError
-from tools.benchmark import peers, scaling
+from tools.benchmark import files, peers, scaling
 
 
 def pipeline() -> None:
@@ -31,6 +32,7 @@ MEASURES: dict[str, Callable[[argparse.Namespace], None]] = {
     "start": lambda given: scaling.start(given.model),
     "pipeline": lambda _: pipeline(),
     "length": lambda given: scaling.length(given.model),
+    "files": lambda given: files.compare(given.model),
     "predict": lambda given: scaling.rows("predict", given.rows, f"--model={given.model}"),
     "train": lambda given: scaling.rows("train", given.rows),
 }

@@ -19,6 +19,7 @@ class ReadOptions:
     text_column: str | None = None
     label_columns: Sequence[str] = ()
     positive: Sequence[str] = ()
+    weight_column: str | None = None
     soft_labels: bool = False
     input_format: str | None = None
     encoding: str | None = None
