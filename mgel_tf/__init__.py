@@ -3,7 +3,9 @@
 import functools
 import os
 import platform
+import sys
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from mgel_tf.errors import InputError
@@ -12,6 +14,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from mgel_tf.models.classifier import Classifier
+    from mgel_tf.saving.artifact import Artifact
 
 __all__ = ["InputError", "load", "predict", "save", "train"]
 
@@ -34,28 +37,56 @@ def load(model: _Path = "fast", *, skip_quotes: bool = False) -> "Classifier":
 
 
 def train(
-    config: _Path,
+    config: _Path | None,
     texts: Iterable[str | bytes],
     labels: _Labels,
     *,
     overrides: Mapping[str, Any] | None = None,
+    init: "_Path | Classifier | None" = None,
+    soft_labels: bool = False,
+    weights: Iterable[float] | None = None,
+    teacher: "_Path | Classifier | None" = None,
+    unlabelled: Iterable[str | bytes] = (),
+    pseudo_labels: bool = False,
+    cache_dir: _Path | None = None,
 ) -> "Classifier":
     """Trains a model.
 
     Args:
-        config: a config's name, such as "nblr", or a TOML file.
-        texts: the texts.
-        labels: a 0/1 sequence (one label, "toxicity"), or {name: sequence}. None is unknown.
+        config: a config's name, such as "nblr", or a TOML file. With `init` it may be None.
+        texts: the texts, in a sequence or a pandas or Arrow column.
+        labels: a 0/1 column (one label, "toxicity"), or {name: column}, or a table. None is unknown.
         overrides: config values by dotted key, such as {"nblr.c": 4}.
+        init: a model to fine-tune, in place of a new one.
+        soft_labels: whether a share such as 0.7 stays a share. Else it is rounded.
+        weights: how much each row counts.
+        teacher: a model whose scores are learned too.
+        unlabelled: texts for the teacher to score.
+        pseudo_labels: whether the teacher's scores fill in the unknown labels.
+        cache_dir: a folder that keeps the teacher's scores.
     """
     from mgel_tf.data.examples import Examples
+    from mgel_tf.data.readers.columns import match_labels
+    from mgel_tf.data.training_rows import last_answers
     from mgel_tf.models import loading
     from mgel_tf.models.registry import load_config
+    from mgel_tf.text import encode_all
+    from mgel_tf.workflows import fine_tuning, training
+    from mgel_tf.workflows.init import asks_for_thresholds, starting_point
+    from mgel_tf.workflows.teaching import Teacher
 
-    chosen, rows = load_config(config, overrides), Examples.of(texts, labels)
-    from mgel_tf.workflows.training import train_on_all
-
-    return loading.build(train_on_all(chosen, rows))
+    rows, pile = Examples.of(texts, labels, soft_labels, weights), encode_all(unlabelled)
+    if (teacher is None) == bool(pile or pseudo_labels):
+        raise InputError("give `teacher` together with `unlabelled` or `pseudo_labels`")
+    cache, overrides = cache_dir and os.fspath(cache_dir), overrides or {}
+    source = None if teacher is None else Teacher(_artifact(teacher), pile, pseudo_labels, cache)
+    if init is None:
+        if config is None:
+            raise InputError("give a config, such as 'nblr', or a model to fine-tune as `init`")
+        return loading.build(training.train_on_all(load_config(config, overrides), rows, source))
+    start, anew = starting_point(_artifact(init), config, overrides), asks_for_thresholds(overrides)
+    rows = last_answers(replace(rows, labels=tuple(match_labels(rows.labels, start.labels))))
+    return loading.build(fine_tuning.fine_tune(start, rows, teacher=source, new_thresholds=anew)[0])
 
 
 def predict(texts: Iterable[str | bytes], model: "_Path | Classifier" = "fast") -> "np.ndarray":
@@ -72,4 +103,11 @@ def save(model: "Classifier", folder: _Path, *, overwrite: bool = False) -> None
     model.save(folder, overwrite=overwrite)
 
 
+def _artifact(model: "_Path | Classifier") -> "Artifact":
+    return (load(model) if isinstance(model, str | os.PathLike) else model).artifact
+
+
 _preset = functools.cache(load)
+
+if "keras" in sys.modules:  # so that it knows our layers when it loads a `.keras` file
+    import mgel_tf.featurizers  # noqa: F401

@@ -38,14 +38,20 @@ def to_utf8(text: Text, where: str = "a text") -> bytes:
     return data
 
 
+def as_list(column: Any) -> list[Any]:
+    """The plain values of any iterable, an Arrow column or a tensor."""
+    if hasattr(column, "to_pylist"):
+        return column.to_pylist()
+    return list(column.numpy() if hasattr(column, "numpy") else column)
+
+
 def encode_all(texts: Iterable[Text]) -> list[bytes]:
     if isinstance(texts, Text):
         raise InputError("expected a list of texts, not one string; write [text]")
-    if getattr(texts, "ndim", 1) != 1 or isinstance(texts, Mapping):
+    table = isinstance(texts, Mapping) or hasattr(texts, "column_names")
+    if table or getattr(texts, "ndim", 1) != 1:
         raise InputError("expected a list of texts, not a table; pass its text column")
-    if hasattr(texts, "numpy"):
-        texts = texts.numpy()
-    return [to_utf8(text, f"text {number}") for number, text in enumerate(texts, 1)]
+    return [to_utf8(text, f"text {number}") for number, text in enumerate(as_list(texts), 1)]
 
 
 def decode_all(texts: Iterable[Text]) -> list[str]:
@@ -55,7 +61,7 @@ def decode_all(texts: Iterable[Text]) -> list[str]:
         text.encode(errors="replace").decode()
         if isinstance(text, str)
         else data.decode(errors="replace").replace("\ufffd", "?")
-        for text, data in zip(given, encode_all(given), strict=True)
+        for text, data in zip(as_list(given), encode_all(given), strict=True)
     ]
 
 

@@ -2,15 +2,17 @@
 
 usage: mgel-tf train --config=NAME|FILE --train=FILE [--validation=FILE] --output=DIR
        mgel-tf train --init=NAME|DIR --train=FILE [--validation=FILE] --output=DIR
+       mgel-tf train [--train=FILE] --teacher=NAME|DIR --unlabelled=FILE --output=DIR
 
 A run that was killed goes on from its checkpoint when the same command is run again.
 """
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from absl import flags
@@ -19,14 +21,17 @@ from mgel_tf.cli import options
 from mgel_tf.cli.figures import brief
 from mgel_tf.config.loading import config_groups
 from mgel_tf.data.examples import Examples
-from mgel_tf.data.sources import read_examples
+from mgel_tf.data.readers.table import ReadOptions
+from mgel_tf.data.sources import open_source, read_examples
+from mgel_tf.data.training_rows import read_training_rows
+from mgel_tf.errors import InputError
 from mgel_tf.evaluation.scored import by_label
 from mgel_tf.models import loading
 from mgel_tf.models.registry import load_config
 from mgel_tf.saving import model_folder
 from mgel_tf.saving.artifact import Artifact
 from mgel_tf.training.run import Run
-from mgel_tf.workflows.init import starting_point
+from mgel_tf.workflows.init import asks_for_thresholds, starting_point
 
 if TYPE_CHECKING:
     from mgel_tf.workflows.training import Trained
@@ -39,8 +44,12 @@ def define(values: flags.FlagValues) -> None:
         "config", "nblr", f"a TOML file, or {', '.join(config_groups()['configs'])}", values
     )
     flags.DEFINE_string("init", None, "a model to fine-tune, in place of --config", values)
-    options.define_source("train", "the rows to learn from", values)
+    flags.DEFINE_multi_string("train", [], f"{options.SOURCE}; may be repeated", values)
     options.define_source("validation", "held-out rows, in place of a tenth of --train", values)
+    flags.DEFINE_bool("soft_labels", False, "learn a share such as 0.7 as it is, unrounded", values)
+    flags.DEFINE_string("teacher", None, "a model whose scores are learned too", values)
+    flags.DEFINE_multi_string("unlabelled", [], "texts for --teacher; may be repeated", values)
+    flags.DEFINE_bool("pseudo_labels", False, "let --teacher fill in unknown labels", values)
     flags.DEFINE_string("output", None, "the model folder to write", values)
     flags.DEFINE_string(
         "work_dir", None, "for checkpoints and TensorBoard; else DIR.training", values
@@ -51,52 +60,78 @@ def define(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
-    options.require(values, arguments, "train", "output")
-    start = _start(values)
-    config = start.config if start else load_config(values.config, options.overrides(values))
-    folder = Path(values.output)
-    model_folder.require_vacant(folder, values.overwrite)
-    rows, validation = _read(values, config.split_seed, start.labels if start else ())
+    options.require(values, arguments, *([] if values.unlabelled else ["train"]), "output")
+    if bool(values.teacher) != bool(values.unlabelled or values.pseudo_labels):
+        raise InputError("give --teacher together with --unlabelled or --pseudo_labels")
+    overrides = options.overrides(values)
+    start = _start(values, overrides)
+    config = start.config if start else load_config(values.config, overrides)
+    model_folder.require_vacant(Path(values.output), values.overwrite)
+    reading = options.read_options(values, config.split_seed)
+    source = loading.read(values.teacher) if values.teacher else None
+    rows = _rows(values, replace(reading, soft_labels=values.soft_labels), start, source)
+    validation = _validation(values, reading, rows, start.labels if start else rows.labels)
+    unlabelled = [text for name in values.unlabelled for text in _texts(name, reading)]
     work = values.work_dir or f"{os.path.abspath(values.output)}.training"
+    from mgel_tf.workflows import fine_tuning, teaching, training
+
+    teacher = source and teaching.Teacher(
+        source, unlabelled, values.pseudo_labels, f"{work}/teacher"
+    )
     where = Run(values.strategy, work, data_dir=values.data_dir)
-    from mgel_tf.workflows import fine_tuning, training
-
-    output = training.Output(folder, values.overwrite)
+    job = rows, validation, where, training.Output(Path(values.output), values.overwrite), teacher
     if start:
-        anew = options.overrides(values).get("threshold", "half") != "half"
-        trained = fine_tuning.fine_tune(start, rows, validation, where, output, anew)
+        trained = fine_tuning.fine_tune(start, *job, asks_for_thresholds(overrides))
     else:
-        trained = training.train(config, rows, validation, where, output)
+        trained = training.train(config, *job)
     log.info("Saved to %s", values.output)
-    _report(trained)
+    if start and rows:
+        before, after = (fine_tuning.rows_right(own, rows) for own in (start, trained.artifact))
+        print(f"Of the {len(rows):,} rows, {before:,} were right before, and {after:,} are now")
+    _report(trained, "" if rows or validation else ", as the teacher labels them")
 
 
-def _start(values: flags.FlagValues) -> Artifact | None:
+def _start(values: flags.FlagValues, overrides: Mapping[str, Any]) -> Artifact | None:
     if values.init is None:
         return None
     named = values.config if values["config"].present else None
-    return starting_point(loading.read(values.init), named, options.overrides(values))
+    return starting_point(loading.read(values.init), named, overrides)
 
 
-def _report(trained: "Trained") -> None:
+def _rows(
+    values: flags.FlagValues, reading: ReadOptions, start: Artifact | None, teacher: Artifact | None
+) -> Examples:
+    if not values.train and (model := start or teacher):
+        return Examples.none(model.labels)
+    rows = read_training_rows(values.train, reading, start.labels if start else ())
+    if not (start or teacher):  # which would know both classes
+        rows.require_both_classes()
+    return rows
+
+
+def _validation(
+    values: flags.FlagValues, reading: ReadOptions, rows: Examples, labels: Sequence[str]
+) -> Examples | None:
+    if not values.validation:
+        return None
+    validation = read_examples(values.validation, reading, labels)
+    if shared := int(np.isin(validation.fingerprints, rows.fingerprints).sum()):
+        log.warning("%d of the %d validation rows are also training texts", shared, len(validation))
+    return validation.with_labels(rows.labels)
+
+
+def _texts(source: str, reading: ReadOptions) -> list[bytes]:
+    table = open_source(source, reading)
+    if not (texts := [text for row in table.rows if (text := table.text(row)).strip()]):
+        raise InputError(f"{table.name} has no texts")
+    return texts
+
+
+def _report(trained: "Trained", remark: str) -> None:
     artifact, rows, scores = trained
     if np.isnan(rows.targets).all():
-        log.warning("no rows were held out, so the model is unmeasured")
+        log.warning("no rows were held out, so the model is unmeasured; see --validation")
         return
     thresholds = dict(zip(artifact.labels, artifact.thresholds, strict=True))
-    print(f"On {len(rows):,} held-out rows:\n{brief(by_label(scores, thresholds, rows.hard()))}")
-
-
-def _read(
-    values: flags.FlagValues, split_seed: int, labels: Sequence[str]
-) -> tuple[Examples, Examples | None]:
-    reading = options.read_options(values, split_seed)
-    train = read_examples(values.train, reading, labels)
-    if not labels:
-        train.require_both_classes()
-    if not values.validation:
-        return train, None
-    validation = read_examples(values.validation, reading, labels or train.labels)
-    if shared := int(np.isin(validation.fingerprints, train.fingerprints).sum()):
-        log.warning("%d of the %d validation rows are also training texts", shared, len(validation))
-    return train, validation.with_labels(train.labels)
+    results = by_label(scores, thresholds, rows.hard())
+    print(f"On {len(rows):,} held-out rows{remark}:\n{brief(results)}")

@@ -37,6 +37,7 @@ class Config:
     normalise: bool = later(False)
     disguise: Annotated[float, Between(0, 1)] = later(0.0)
     skip_quotes: bool = later(False)
+    calibrate: bool = later(False)
 
     def files(self) -> list[str]:
         """The user's files that training reads."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from mgel_tf.data.labels import DEFAULT_LABEL, read_label
 from mgel_tf.errors import InputError, quoted
-from mgel_tf.text import Text, coarse_fingerprint, encode_all, fingerprint
+from mgel_tf.text import Text, as_list, coarse_fingerprint, encode_all, fingerprint
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,24 +24,35 @@ class Examples:
 
     @classmethod
     def of(
-        cls, texts: Iterable[Text], labels: Iterable[Any] | Mapping[str, Iterable[Any]]
+        cls,
+        texts: Iterable[Text],
+        labels: Iterable[Any] | Mapping[str, Iterable[Any]],
+        soft: bool = False,
+        weights: Iterable[float] | None = None,
     ) -> "Examples":
-        """From one sequence of labels, or from a mapping or data frame of named ones."""
-        encoded = encode_all(texts)
-        named: Any = labels if hasattr(labels, "keys") else {DEFAULT_LABEL: labels}
-        columns = {str(name): list(named[name]) for name in named}
+        """From one column of labels, or a mapping or table of named ones. Rows pair by position."""
+        encoded, columns = encode_all(texts), _columns(labels)
         if not columns:
             raise InputError("there are no labels; pass a sequence, or {name: sequence}")
-        for name, values in columns.items():
+        counts = None if weights is None else np.array(as_list(weights), np.float32)
+        for name, values in [*columns.items(), ("weights", encoded if counts is None else counts)]:
             if len(values) != len(encoded):
                 raise InputError(
                     f"there are {len(encoded):,} texts but {len(values):,} values of {quoted(name)}"
                 )
+        if counts is not None and not (
+            counts.ndim == 1 and all(np.isfinite(counts) & (counts >= 0))
+        ):
+            raise InputError("each row's weight must be a number from 0 up")
         targets = [
-            read_label(name, values, (), lambda row: f"row {row + 1}")[0]
+            read_label(name, values, (), lambda row: f"row {row + 1}", soft)[0]
             for name, values in columns.items()
         ]
-        return cls(encoded, tuple(columns), np.stack(targets, axis=1))
+        return cls(encoded, tuple(columns), np.stack(targets, axis=1), counts)
+
+    @classmethod
+    def none(cls, labels: Sequence[str]) -> "Examples":
+        return cls([], tuple(labels), np.empty((0, len(labels)), np.float32))
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -125,6 +136,14 @@ class Examples:
 
         weights = None if self.weights is None else chosen(self.cell_weights, 1)
         return Examples(self.texts, tuple(labels), chosen(self.targets, np.nan), weights)
+
+
+def _columns(labels: Any) -> dict[str, list[Any]]:
+    if hasattr(labels, "column_names"):  # an Arrow table
+        labels = labels.to_pydict()
+    if hasattr(labels, "keys") and getattr(labels, "ndim", 2) == 2:  # a pandas Series has keys too
+        return {str(name): as_list(labels[name]) for name in labels}
+    return {DEFAULT_LABEL: as_list(labels)}
 
 
 def both_sides(targets: np.ndarray, weights: Any = 1) -> np.ndarray:

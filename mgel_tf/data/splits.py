@@ -1,5 +1,6 @@
 """Seeded, stratified splits."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -23,6 +24,8 @@ class Split(NamedTuple):
 
 def stratified_parts(targets: np.ndarray, shares: Sequence[float], seed: int) -> np.ndarray:
     """Deals rows into parts 0, 1, ..., each with its share of every combination of labels."""
+    if not len(targets):
+        return np.zeros(0, int)
     _, strata = np.unique(np.nan_to_num(targets, nan=-1), axis=0, return_inverse=True)
     sizes = np.bincount(strata)
     # Unlike the newer generators, RandomState gives the same numbers in every NumPy release.
@@ -38,7 +41,9 @@ def grouped_parts(examples: Examples, shares: Sequence[float], seed: int) -> np.
     return stratified_parts(examples.hard().targets[first], shares, seed)[group]
 
 
-def hold_out(examples: Examples, seed: int) -> Split:
-    """Nine tenths to train on, and a tenth that shares no text with them."""
-    held = grouped_parts(examples, HOLD_OUT_SHARES, seed) == 1
+def hold_out(examples: Examples, seed: int, most: float = math.inf) -> Split:
+    """Nine tenths to train on, and a tenth, or about `most` rows, that shares no text with them."""
+    share = most / max(len(examples), 1)
+    shares = HOLD_OUT_SHARES if share >= HOLD_OUT_SHARES[1] else (1 - share, share)
+    held = grouped_parts(examples, shares, seed) == 1
     return Split(examples.take(~held), examples.take(held))

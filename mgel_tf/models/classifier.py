@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -14,6 +15,7 @@ from mgel_tf.errors import InputError
 from mgel_tf.explain.explainer import Explainer
 from mgel_tf.explain.explanations import Span
 from mgel_tf.featurizers.base import traced
+from mgel_tf.featurizers.classifier_layer import ClassifierLayer
 from mgel_tf.models import registry
 from mgel_tf.models.scorer import Scorer
 from mgel_tf.saving import model_folder
@@ -57,7 +59,7 @@ class Classifier:
         """What `outputs` gives, for any number of texts."""
         claim_tensorflow()
         batches = list(batched(encode_all(texts), len)) or [[]]
-        found = [self._outputs(tf.constant(batch, tf.string)) for batch in batches]
+        found = [self.traced_outputs(tf.constant(batch, tf.string)) for batch in batches]
         return {name: np.concatenate([own[name] for own in found]) for name in found[0]}
 
     def outputs(self, texts: tf.Tensor) -> dict[str, tf.Tensor]:
@@ -66,6 +68,11 @@ class Classifier:
         refusal = f"a text is past the limit of {MAX_TEXT_BYTES:,} bytes; split it"
         with tf.control_dependencies([tf.Assert(within_limit, [refusal])]):
             return self.scorer.outputs(tf.identity(texts))
+
+    @functools.cached_property
+    def traced_outputs(self) -> Callable[[tf.Tensor], dict[str, tf.Tensor]]:
+        with tf.init_scope():
+            return traced(self.outputs)
 
     def resources(self) -> list[Any]:
         """The lookup tables and `tf.Variable`s that a SavedModel must hold to run `outputs`."""
@@ -88,13 +95,16 @@ class Classifier:
         """Writes a model folder. A model that is already there is replaced only on request."""
         model_folder.write(self.artifact, Path(folder), overwrite)
 
+    def to_keras(self) -> keras.Model:
+        """A frozen model from strings [texts] to probabilities [texts, labels]."""
+        layer = ClassifierLayer(list(self.labels), name="scores")
+        layer.hold(self)
+        texts = keras.Input((), dtype="string", name="text")
+        return keras.Model(texts, layer(texts), name=self.artifact.config.kind)
+
     def __reduce__(self) -> tuple[Any, ...]:
         # For `copy` and for scikit-learn's worker processes. Model folders hold no pickle.
         return type(self), (self.artifact,)
-
-    @functools.cached_property
-    def _outputs(self) -> Callable[[tf.Tensor], dict[str, tf.Tensor]]:
-        return traced(self.outputs)
 
 
 def claim_tensorflow() -> None:

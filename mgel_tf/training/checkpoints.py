@@ -28,9 +28,14 @@ class State:
         self.step = tf.Variable(0, dtype=tf.int64)
         self.stale_rounds = tf.Variable(0, dtype=tf.int64)
         self._least_cost = tf.Variable(math.inf, dtype=tf.float64)
-        self._best = [tf.Variable(weight) for weight in network.get_weights()]
-        live = [*(weight.value for weight in network.weights), *others]
-        own = [self.step, self.stale_rounds, self._least_cost, *self._best]
+        # Frozen weights, often most of an encoder, are left out. The others keep their places.
+        learning = {n: weight for n, weight in enumerate(network.weights) if weight.trainable}
+        self._best = {n: tf.Variable(weight.numpy()) for n, weight in learning.items()}
+        live = {str(n): weight.value for n, weight in learning.items()}
+        live |= {str(n): other for n, other in enumerate(others, len(network.weights))}
+        counters = self.step, self.stale_rounds, self._least_cost
+        own = {str(n): counter for n, counter in enumerate(counters)}
+        own |= {str(len(counters) + n): best for n, best in self._best.items()}
         self._checkpoint = tf.train.Checkpoint(live=live, own=own)
         self._manager = folder and tf.train.CheckpointManager(self._checkpoint, folder, 1)
 
@@ -38,7 +43,7 @@ class State:
         if not (path := self._manager and self._manager.latest_checkpoint):
             return
         try:
-            self._checkpoint.restore(path).assert_consumed()
+            self._checkpoint.restore(path).expect_partial().assert_existing_objects_matched()
         except (tf.errors.OpError, AssertionError, ValueError, IndexError) as error:
             raise InputError(f"the checkpoint {path} is damaged; remove its folder") from error
         log.info("Resuming from step %d", int(self.step))
@@ -52,13 +57,13 @@ class State:
         if cost < float(self._least_cost):
             self._least_cost.assign(cost)
             self.stale_rounds.assign(0)
-            for best, weight in zip(self._best, self._network.get_weights(), strict=True):
-                best.assign(weight)
+            for place, best in self._best.items():
+                best.assign(self._network.weights[place].numpy())
         else:
             self.stale_rounds.assign_add(1)
 
     def best_weights(self) -> list[np.ndarray]:
-        return [weight.numpy() for weight in self._best]
+        return [self._best.get(n, weight).numpy() for n, weight in enumerate(self._network.weights)]
 
 
 def remove(folder: str | None) -> None:

@@ -33,6 +33,11 @@ def starting_point(
     return _with_overrides(artifact, settings.nested(overrides))
 
 
+def asks_for_thresholds(overrides: Mapping[str, Any]) -> bool:
+    """A model keeps its thresholds, however they were chosen, unless this run asks for new ones."""
+    return overrides.get("threshold", "half") != "half"
+
+
 def _with_overrides(artifact: Artifact, overrides: Mapping[str, Any]) -> Artifact:
     """Those under "members" go to the members themselves."""
     for key in overrides.keys() - set(_FREE):

@@ -22,7 +22,8 @@ from mgel_tf.saving.artifact import Artifact
 from mgel_tf.training import checkpoints
 from mgel_tf.training.run import IN_MEMORY, Run, data_facts, run_id
 from mgel_tf.training.strategy import make_strategy
-from mgel_tf.workflows import calibration
+from mgel_tf.workflows import calibration, cascade
+from mgel_tf.workflows.teaching import Teacher
 
 log = logging.getLogger(__name__)
 DEFAULT_THRESHOLD = 0.5
@@ -45,36 +46,54 @@ def train(
     validation: Examples | None = None,
     run: Run = IN_MEMORY,
     output: Output | None = None,
+    teacher: Teacher | None = None,
 ) -> Trained:
     """Without `validation`, a tenth of the rows is held out.
 
     With a folder in `run`, it goes on from a checkpoint of the same config and data.
     """
-    rows.require_both_classes()
-    split = hold_out(rows, config.split_seed) if validation is None else Split(rows, validation)
-    split = Split(split.train, split.validation.with_labels(rows.labels))
+    begin(run)
+    split, measured = _split(config, rows, validation, teacher)
     log.info("Training %s on %s rows", config.kind, f"{len(split.train):,}")
     start = untrained(config, split)
     run = run.within(run_id(values_of(config), start.data))
-    artifact, scores = calibration.finished(fit(start, split, run), split.validation)
+    artifact, scores = calibration.finished(fit(start, split, run), measured)
     save(artifact, run, output)
-    return Trained(artifact, split.validation, scores)
+    return Trained(artifact, measured, scores)
 
 
-def train_on_all(config: Config, rows: Examples) -> Artifact:
+def train_on_all(config: Config, rows: Examples, teacher: Teacher | None = None) -> Artifact:
     """For a caller who wants no held-out figures.
 
-    A kind that needs no validation rows takes its thresholds and scale from a first fit on nine
-    tenths, and then learns every row.
+    A kind that needs no validation rows learns every row. A second fit, on nine tenths of them,
+    stands in for it on the last tenth.
     """
     if registry.KINDS[config.kind].validates:
-        return train(config, rows).artifact
-    whole = Split.whole(rows)
-    artifact = fit(untrained(config, whole), whole, IN_MEMORY)
-    if not calibration.can_learn_from(config, hold_out(rows, config.split_seed).validation):
+        return train(config, rows, teacher=teacher).artifact
+
+    def fitted(split: Split) -> Artifact:
+        split = teacher.taught(split) if teacher else split
+        return fit(untrained(config, split), split, IN_MEMORY)
+
+    begin(IN_MEMORY)
+    artifact, split = fitted(Split.whole(rows)), hold_out(rows, config.split_seed)
+    if not calibration.can_learn_from(config, split.validation):
         return artifact
-    first = train(config, rows).artifact
-    return replace(artifact, thresholds=first.thresholds, scales=first.scales)
+    return calibration.finished(artifact, split.validation, fitted(split))[0]
+
+
+def _split(
+    config: Config, rows: Examples, validation: Examples | None, teacher: Teacher | None
+) -> tuple[Split, Examples]:
+    """The rows to fit with, and those to calibrate and measure on: people's, if there are any."""
+    split = hold_out(rows, config.split_seed) if validation is None else Split(rows, validation)
+    measured = split.validation.with_labels(rows.labels)
+    split = Split(split.train, measured)
+    if teacher:
+        # A tenth of a few labelled rows is too little to choose an epoch or ensemble weights by.
+        wanted = registry.KINDS[config.kind].validates or not rows
+        split = teacher.taught(split, validate=wanted and validation is None)
+    return split, measured if rows or measured else split.validation
 
 
 def untrained(config: Config, split: Split) -> Artifact:
@@ -88,19 +107,24 @@ def untrained(config: Config, split: Split) -> Artifact:
 
 def fit(start: Artifact, split: Split, run: Run) -> Artifact:
     """Learns an untrained artifact's preprocessor, members and weights from raw rows."""
-    begin(run)
     config = start.config
     recipes = config.members if isinstance(config, MgelConfig) else {}
     saved = {n: _saved_member(m, split) for n, m in recipes.items() if isinstance(m, SavedMember)}
     preprocessor = Preprocessor.learned(config, split.train)
-    prepared = preprocessor.split(split)
-    members = {
-        name: saved.get(name) or _trained_member(name, start, prepared, run) for name in recipes
-    }
+    prepared, members = preprocessor.split(split), {}
+    for name in recipes:
+        member = saved.get(name) or _trained_member(name, start, prepared, run)
+        if config.calibrate or (member.config.calibrate and name not in saved):
+            member = calibration.calibrated(member, prepared.validation)
+        members[name] = member
     seen = np.unique(np.concatenate([own.seen for own in (start, *saved.values())]))
-    start = replace(start, members=members, seen=seen)
-    learned = registry.learning(config).fit(start, prepared, run)
-    return replace(learned, arrays={**learned.arrays, **preprocessor.arrays})
+    learned = registry.learning(config).fit(
+        replace(start, members=members, seen=seen), prepared, run
+    )
+    learned = replace(learned, arrays={**learned.arrays, **preprocessor.arrays})
+    if isinstance(config, MgelConfig) and config.ensemble.max_auc_loss:
+        return cascade.tuned(learned, [split.validation], config.ensemble.max_auc_loss)
+    return learned
 
 
 def begin(run: Run) -> None:

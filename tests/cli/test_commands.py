@@ -77,7 +77,7 @@ def test_list_says_how_each_corpus_is_had(cli, tmp_path):
         ("train --train=one.csv --output=m", "one class only"),
         ("train --train=one.csv --output=m --set=nblr.cc=1", "unknown config key"),
         ("train --train=one.csv --output=m --config=absent", "no config"),
-        ("train --train=one.csv --train=one.csv --output=m", "one source"),
+        ("evaluate --input=one.csv --input=one.csv", "one source"),
         ("train --train=one.csv --output=one.csv/m", "cannot write"),
         ("evaluate --input=one.csv", "one class only"),
         ("evaluate --input=olid:dev", "no split 'dev'"),

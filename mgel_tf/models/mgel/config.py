@@ -6,15 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
-from mgel_tf.config.sections import (
-    Config,
-)
+from mgel_tf.config.sections import Config
 from mgel_tf.config.settings import Between, later
 from mgel_tf.errors import InputError, listed, quoted
 
 PAPER_MEMBERS = ("byte", "character", "subword", "nblr")
 _MOST_MEMBERS = 6  # whose 3,003 sets of weights the search tries
-Share = Annotated[float, Between(0, 1)]
+Fraction = Annotated[float, Between(0, 1)]
 
 
 @dataclass(frozen=True)
@@ -29,9 +27,10 @@ class SavedMember:
 @dataclass(frozen=True)
 class EnsembleSettings:
     search: bool = True
-    ratios: tuple[Share, Share, Share] = (0.2, 0.2, 0.9)
+    ratios: tuple[Fraction, Fraction, Fraction] = (0.2, 0.2, 0.9)
     first: str = later("")
-    clear_below: Share = later(0.0)
+    clear_below: Fraction = later(0.0)
+    max_auc_loss: Fraction = later(0.0)
 
     def __post_init__(self) -> None:
         if sum(self.ratios[:2]) > 1 + 1e-9:
@@ -51,8 +50,9 @@ class MgelConfig(Config):
                 raise InputError(f"rename the member {quoted(name)} with a-z, 0-9 and _ only")
         if self.ensemble.first not in ("", *self.members):
             raise InputError(f"config key 'ensemble.first' must be one of {listed(self.members)}")
-        if self.ensemble.clear_below and not self.ensemble.first:
-            raise InputError("config key 'ensemble.clear_below' needs 'ensemble.first'")
+        for key in ("clear_below", "max_auc_loss"):
+            if getattr(self.ensemble, key) and not self.ensemble.first:
+                raise InputError(f"config key 'ensemble.{key}' needs 'ensemble.first'")
         if not self.ensemble.search and set(self.members) != set(PAPER_MEMBERS):
             raise InputError(f"fixed 'ensemble.ratios' need the members {listed(PAPER_MEMBERS)}")
 
