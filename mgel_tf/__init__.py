@@ -55,7 +55,7 @@ def train(
     Args:
         config: a config's name, such as "nblr", or a TOML file. With `init` it may be None.
         texts: the texts, in a sequence or a pandas or Arrow column.
-        labels: a 0/1 column (one label, "toxicity"), or {name: column}, or a table. None is unknown.
+        labels: a 0/1 column (one label, "toxicity"), {name: column} or a table. None is unknown.
         overrides: config values by dotted key, such as {"nblr.c": 4}.
         init: a model to fine-tune, in place of a new one.
         soft_labels: whether a share such as 0.7 stays a share. Else it is rounded.

@@ -1,9 +1,13 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
 import mgel_tf
+from mgel_tf.data.examples import Examples
 from mgel_tf.sklearn import MgelClassifier
 from tests import toy
 
@@ -51,3 +55,62 @@ def test_takes_a_matrix_of_labels():
     matrix = np.array([LABELS["insult"], ["punch" in text for text in TEXTS]]).T
     predicted = MgelClassifier().fit(TEXTS, matrix).predict(["stupid idiot", "punch"])
     assert predicted.tolist() == [[1, 0], [0, 1]]
+
+
+def test_pandas_and_arrow_columns_pair_by_position(nblr):
+    pandas, arrow = pytest.importorskip("pandas"), pytest.importorskip("pyarrow")
+    frame = pandas.DataFrame({"text": TEXTS, **LABELS}, index=range(900, 780, -1))
+    table, plain = arrow.table({"text": TEXTS, **LABELS}), Examples.of(TEXTS, LABELS)
+    for texts, labels in (
+        (frame.text, frame[list(LABELS)].convert_dtypes()),
+        (table["text"], table.select(list(LABELS))),
+        (frame.text.astype("string"), {name: table[name] for name in LABELS}),
+    ):
+        assert Examples.of(texts, labels).sha256() == plain.sha256()
+    assert mgel_tf.train("nblr", frame.text, frame.insult, init=nblr).labels == nblr.labels
+    np.testing.assert_array_equal(nblr.predict(table["text"]), nblr.predict(TEXTS))
+    assert nblr.explain(arrow.array(["idiot"])) == nblr.explain(["idiot"])
+
+
+def test_an_nblr_gets_the_scale_and_still_learns_every_row(nblr):
+    assert "insult" in nblr.artifact.scales
+    assert nblr.artifact.data["train"]["rows"] == 300
+    assert nblr.artifact.trained_on(toy.corpus()[0]).all()
+
+
+def test_a_weight_counts_as_copies_of_its_row():
+    texts, labels, weights = ["same"] * 2 + ["other"], [1, 0, 0], [300, 100, 100]
+    model = mgel_tf.train("nblr", texts, labels, weights=weights)
+    assert model.predict(["same"])[0, 0] == pytest.approx(0.75, abs=0.01)
+    with pytest.raises(mgel_tf.InputError, match="from 0 up"):
+        mgel_tf.train("nblr", texts, labels, weights=[1, -1, 1])
+
+
+FORKS = """
+import os, signal, sys
+import keras, mgel_tf, numpy as np
+
+def in_a_child(work):
+    if not (child := os.fork()):
+        signal.alarm(200)
+        try:
+            print(work(), flush=True)
+        except RuntimeError as error:
+            print(error, flush=True)
+        os._exit(0)
+    os.waitpid(child, 0)
+
+model = mgel_tf.load(sys.argv[1])
+in_a_child(lambda: model.predict(["you idiot"])[0, 0])
+print(model.predict(["you idiot"])[0, 0], flush=True)
+in_a_child(lambda: model.predict(["you idiot"]))
+print(float(keras.saving.load_model(sys.argv[2])(np.array(["you idiot"], object))[0, 0]))
+"""
+
+
+def test_in_a_new_process_a_model_scores_after_a_fork_and_loads_in_keras(nblr, tmp_path):
+    nblr.to_keras().save(tmp_path / "m.keras")
+    command = [sys.executable, "-c", FORKS, toy.FIXTURES / "format_2/cascade", tmp_path / "m.keras"]
+    child, parent, late, in_keras = subprocess.check_output(command, text=True).splitlines()
+    assert float(child) == float(parent) and "forked after" in late
+    assert float(in_keras) == pytest.approx(nblr.predict(["you idiot"])[0, 0])

@@ -35,7 +35,7 @@ def read_training_rows(
 
 
 def _named_alike(part: Examples, known: Sequence[str]) -> Examples:
-    """A column is an earlier source's label if its name says so, or says nothing. Else it is new."""
+    """A column is an earlier source's label if its name says so, or says nothing."""
     names = [label_named(column, known) or column for column in part.labels]
     lone, nameless = len(names) == 1, len(known) == 1 and fold(known[0]) in _NAMELESS
     if lone and names[0] not in known and (nameless or fold(names[0]) in _NAMELESS):

@@ -83,7 +83,7 @@ class Teacher:
         return rows.take(~np.isin(rows.fingerprints, given))
 
     def _sources(self, labels: Sequence[str]) -> list[str]:
-        """Its name for each label, or "". Where no name matches, a lone one stands for the first."""
+        """Its name for each label, or "". If no name matches, a lone one stands for the first."""
         own = self.artifact.labels
         names = [label_named(label, own) or "" for label in labels]
         if not any(names):

@@ -5,10 +5,11 @@ import pytest
 
 import mgel_tf
 from mgel_tf.models import loading
-from mgel_tf.models.mgel import weights
+from mgel_tf.models.mgel import learning, weights
 from mgel_tf.models.mgel.config import PAPER_MEMBERS
 from mgel_tf.models.nblr import learning as nblr_learning
 from mgel_tf.models.registry import load_config
+from mgel_tf.workflows.cascade import with_level
 from tests import toy
 
 TWO = 'kind = "mgel"\n[members]\nwords.extends = "nblr"\nletters.extends = "nblr"\n'
@@ -67,6 +68,35 @@ def test_a_member_that_saw_the_validation_rows_or_has_other_labels_is_refused(tr
     assert train("--set=members.words.model=fast").refused("has the labels")
 
 
+def test_the_guard_holds_behind_a_normaliser(cli, train, tmp_path):
+    texts, labels = toy.corpus()
+    dressed = [f"<b>{text}</b> &amp; https://example.org/a" for text in texts]
+    mgel_tf.train("nblr", dressed, labels).save(tmp_path / "saved")
+    rows = [
+        {"text": t, "insult": i, "threat": h}
+        for t, i, h in zip(dressed, *labels.values(), strict=True)
+    ]
+    (tmp_path / "held.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    words = f"--validation={tmp_path}/held.jsonl", "--set=normalise=true"
+    assert train(*words, f"--set=members.words.model={tmp_path}/saved").refused("validation texts")
+
+
+def test_a_cascade_is_calibrated_weighed_and_tuned_on_what_it_serves(train, tmp_path, monkeypatch):
+    def search(names, scores, targets, real=weights.search):
+        searched.append(scores)
+        return real(names, scores, targets)
+
+    searched, held = [], toy.write_csv(tmp_path / "held.csv", 100, seed=5)
+    monkeypatch.setattr(learning, "search", search)
+    short = {"windows.size": 32, "windows.overlap": 8, "windows.tail": 0, "normalise": True}
+    keys = {"ensemble.first": "words", "ensemble.max_auc_loss": 0.002, "calibrate": True}
+    train(f"--validation={held}", *toy.as_flags(short | keys))
+    artifact = loading.read(tmp_path / "model")
+    served = loading.build(with_level(artifact, 0)).predict_outputs(toy.corpus(100, seed=5)[0])
+    np.testing.assert_allclose(np.stack(searched, axis=2), served["member_scores"], atol=1e-6)
+    assert artifact.config.ensemble.clear_below > 0
+
+
 def test_a_finished_member_is_not_trained_again(train, monkeypatch):
     def only_words(start, *rest, real=nblr_learning.fit):
         if start.config.ngrams.word_sizes == (0, 0):
@@ -97,3 +127,15 @@ def test_an_experiment_gives_each_members_figures(cli, train, tmp_path):
     lines = json.loads((tmp_path / "out" / "results.json").read_text())["summary"]
     assert [line["name"] for line in lines] == ["two", "two / words", "two / letters"]
     assert lines[0]["parameters"] == lines[1]["parameters"] + lines[2]["parameters"]
+
+
+def test_an_experiment_measures_members_behind_the_normaliser(cli, train, tmp_path):
+    texts, labels = toy.corpus(100, seed=5)
+    hidden = ("".join(f"&#{ord(letter)};" for letter in text) for text in texts)
+    rows = (f"{text},{y}" for text, y in zip(hidden, labels["insult"], strict=True))
+    (tmp_path / "test.csv").write_text("\n".join(["text,insult", *rows]))
+    flags = f"--configs={tmp_path}/two.toml", "--seeds=1", "--set=normalise=true"
+    flags += f"--train={tmp_path}/rows.csv", f"--test={tmp_path}/test.csv"
+    cli("experiment", *flags, "--label_columns=insult", f"--output={tmp_path}/out")
+    (run,) = json.loads((tmp_path / "out" / "results.json").read_text())["runs"]
+    assert [own["labels"]["insult"]["roc_auc"] > 0.95 for own in run["members"].values()] == [1, 1]

@@ -1,11 +1,11 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
 import mgel_tf
-from mgel_tf.evaluation.scales import half_toxic, rescaled
 from mgel_tf.models import loading
 from tests import toy
 
@@ -49,7 +49,7 @@ def test_a_network_goes_on_from_all_its_weights(cli, name, tmp_path):
     assert before.keys() == after.keys() and 0 < max(moved) < 1e-3
 
 
-def test_an_ensemble_adapts_each_member(cli, nblr_folder, tmp_path):
+def test_an_ensemble_fine_tunes_each_member(cli, nblr_folder, tmp_path):
     config = tmp_path / "two.toml"
     config.write_text(f"kind = 'mgel'\n[members]\na.model = '{nblr_folder}'\nb.extends = 'nblr'")
     mgel_tf.train(config, *toy.corpus(seed=7)).save(tmp_path / "two")
@@ -68,19 +68,27 @@ def test_what_the_model_fixes_is_refused(cli, nblr_folder, tmp_path):
     assert cli(*words, "--config=cnn_word").refused("drop --config")
 
 
-def test_the_half_toxic_scale_undoes_a_rare_labels_prior():
-    draw = np.random.RandomState(0)
-    chances = 1 / (1 + np.exp(-draw.normal(-3, 2, (20_000, 2))))
-    targets = (draw.rand(*chances.shape) < chances).astype(np.float32)
-    targets[:, 1] = np.nan
-    scales = half_toxic(["known", "unknown"], targets, chances)
-    assert list(scales) == ["known"]
-    assert rescaled(targets[:, 0].mean(), scales["known"]) == pytest.approx(0.5, abs=0.02)
+def test_the_scale_and_the_thresholds_stay_and_every_row_is_learned(cli, nblr, tmp_path):
+    config = replace(nblr.artifact.config, threshold="macro_f1")
+    start = replace(nblr.artifact, config=config, thresholds=(0.7, 1), scales={"insult": (1, 2)})
+    loading.build(start).save(tmp_path / "start")
+    train, output = toy.write_csv(tmp_path / "rows.csv", 400, seed=4), tmp_path / "m"
+    words = "train", f"--init={tmp_path}/start", f"--train={train}", f"--output={output}"
+    validation = f"--validation={toy.write_csv(tmp_path / 'held.csv', seed=5)}"
+    for more in ([], [validation]):
+        ran, tuned = cli(*words, "--overwrite", *more), loading.read(output)
+        assert (tuned.thresholds, tuned.scales) == (start.thresholds, start.scales)
+        assert tuned.trained_on(toy.corpus(400, seed=4)[0]).all()
+        assert "Of the 400 rows" in ran.out and ("held-out rows" in ran.out) == bool(more)
+    cli(*words, "--overwrite", validation, "--set=threshold=macro_f1")
+    insult, threat = loading.read(output).thresholds
+    assert insult != 0.7 and threat == 1
 
 
-def test_train_stores_the_scale_and_the_report_shows_it(cli, tmp_path):
-    train, model = toy.write_csv(tmp_path / "rows.csv", 600), tmp_path / "m"
-    cli("train", f"--train={train}", f"--output={model}")
-    assert list(loading.read(model).scales) == ["insult", "threat"]
-    cli("evaluate", f"--model={model}", f"--input={train}", f"--report={tmp_path / 'r.html'}")
-    assert (tmp_path / "r.html").read_text("utf-8").count("On Perspective's scale") == 2
+def test_the_last_answer_stands(cli, nblr, nblr_folder, tmp_path):
+    text = "you loser, thanks for the good music"
+    train = rows(tmp_path / "own.jsonl", [text, text, text.upper()], insult=[1, 1, 0])
+    ran = cli("train", f"--init={nblr_folder}", train, f"--output={tmp_path / 'm'}")
+    alone = mgel_tf.train(None, [text], [0], init=nblr).predict([text])
+    assert "Leaving out 2 answers" in ran.err and alone[0, 0] < nblr.predict([text])[0, 0]
+    np.testing.assert_allclose(mgel_tf.predict([text], tmp_path / "m"), alone, atol=1e-6)
