@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from scipy import sparse
 
 from mgel_tf.explain.attributions import NGramAttributions
 from mgel_tf.explain.explanations import Window
 from mgel_tf.featurizers import NGrams
+from mgel_tf.featurizers.base import string_batches, traced
 from mgel_tf.models.nblr.config import NblrConfig
 from mgel_tf.models.scorer import Scorer
 from mgel_tf.saving.artifact import Artifact
@@ -45,3 +47,19 @@ def ngrams_of(artifact: Artifact) -> NGrams:
     ngrams = NGrams(**dataclasses.asdict(artifact.config.ngrams))
     ngrams.set_state({name: artifact.arrays[name] for name in ("keys", "idf")})
     return ngrams
+
+
+def feature_matrix(ngrams: NGrams, texts: Sequence[bytes]) -> sparse.csr_array:
+    """[texts, features]. Buffers grow in place, where stacking batches would double the memory."""
+    entries = traced(ngrams.entries)
+    values, columns, sizes = bytearray(), bytearray(), [np.zeros(1, np.int64)]
+    for batch in string_batches(texts, "Weighing n-grams"):
+        found = [field.numpy() for field in entries(tf.constant(batch))]
+        order = np.argsort(found[0], kind="stable")
+        columns += found[1][order].data
+        values += found[2][order].data
+        sizes.append(np.bincount(found[0], minlength=len(batch)))
+    starts = np.cumsum(np.concatenate(sizes))
+    starts = starts.astype(np.int32) if starts[-1] < 2**31 else starts
+    parts = np.frombuffer(values, np.float32), np.frombuffer(columns, np.int32), starts
+    return sparse.csr_array(parts, shape=(len(texts), ngrams.features))
