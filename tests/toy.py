@@ -9,6 +9,8 @@ PLAIN = [
     *("garden", "thanks", "good", "source", "read", "café", "train", "window", "story", "🙂"),
 ]
 FIXTURES = Path(__file__).parent / "fixtures"
+HUB = FIXTURES / "hub"
+FAMILIES = ("bert", "distilbert", "roberta", "xlm_roberta", "multilingual_minilm")
 INSULTS = ("idiot", "moron", "loser", "stupid")
 THREATS = ("punch", "strangle")
 NETWORKS = [f"{n}_{g}" for n in ("cnn", "bilstm") for g in ("word", "subword", "character", "byte")]

@@ -53,7 +53,7 @@ class MgelModelHandler(ModelHandler):
         return {"min_batch_size": 64, "max_batch_size": 1024}
 
     def read_artifact(self) -> Artifact:
-        if "://" not in str(self._model):
+        if "://" not in str(self._model) or loading.is_checkpoint(self._model):
             return loading.read(self._model, self._skip_quotes)
         with atomic.scratch() as folder:
             _copy(f"{str(self._model).rstrip('/')}/", folder)

@@ -18,16 +18,25 @@ def max_over_windows(texts: tf.Tensor, cut: Windows, score: Scorer) -> tf.Tensor
     return tf.math.segment_max(score(windows), rows)
 
 
-def in_chunks(windows: tf.Tensor, score: Scorer, labels: int) -> tf.Tensor:
-    """Scores a few windows of like length at a time, which spares padding and bounds memory."""
-    order = tf.argsort(tf.strings.length(windows), stable=True)
-    ordered, count = tf.gather(windows, order), (tf.size(windows) + _CHUNK - 1) // _CHUNK
+def in_chunks(
+    windows: tf.Tensor,
+    score: Scorer,
+    labels: int,
+    lengths: tf.Tensor | None = None,
+    size: int = _CHUNK,
+) -> tf.Tensor:
+    """Scores a few windows of like length at a time, which spares padding and bounds memory.
+
+    With their `lengths`, the windows may be numbers that stand for them.
+    """
+    order = tf.argsort(tf.strings.length(windows) if lengths is None else lengths, stable=True)
+    ordered, count = tf.gather(windows, order), (tf.size(windows) + size - 1) // size
 
     def one(number: tf.Tensor) -> tf.Tensor:
-        scores = score(ordered[number * _CHUNK : (number + 1) * _CHUNK])
-        return tf.pad(scores, [[0, _CHUNK - tf.shape(scores)[0]], [0, 0]])
+        scores = score(ordered[number * size : (number + 1) * size])
+        return tf.pad(scores, [[0, size - tf.shape(scores)[0]], [0, 0]])
 
-    chunk = tf.TensorSpec([_CHUNK, labels])
+    chunk = tf.TensorSpec([size, labels])
     scores = tf.map_fn(
         lambda number: tf.ensure_shape(one(number), chunk.shape),
         tf.range(count),

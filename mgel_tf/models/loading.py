@@ -1,4 +1,4 @@
-"""Opens a model by its name or its folder."""
+"""Opens a model by its name, its folder or its place on the hub."""
 
 import dataclasses
 import os
@@ -6,9 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mgel_tf.errors import InputError, listed
+from mgel_tf.models.registry import config_from
 from mgel_tf.presets.packing import PRESETS, read_preset
 from mgel_tf.saving import model_folder
 from mgel_tf.saving.artifact import Artifact
+from mgel_tf.saving.hub.checkpoint import SCHEME
+from mgel_tf.saving.hub.classifiers import read_classifier
 
 if TYPE_CHECKING:
     from mgel_tf.models.classifier import Classifier
@@ -20,17 +23,32 @@ def load(source: str | os.PathLike[str], skip_quotes: bool = False) -> "Classifi
 
 def read(source: str | os.PathLike[str], skip_quotes: bool = False) -> Artifact:
     """Opens and checks a model. A built-in name always means the built-in; "./fast" is a folder."""
-    built_in = isinstance(source, str) and source in PRESETS
-    artifact = read_preset(str(source)) if built_in else _read_folder(Path(source))
+    if isinstance(source, str) and source in PRESETS:
+        artifact = read_preset(source)
+    elif is_checkpoint(source):
+        artifact = read_classifier(os.fspath(source), config_from)
+    else:
+        artifact = _read_folder(Path(source))
     config = (
         dataclasses.replace(artifact.config, skip_quotes=True) if skip_quotes else artifact.config
     )
     return dataclasses.replace(artifact, config=config)
 
 
+def is_checkpoint(source: str | os.PathLike[str]) -> bool:
+    """Whether it is a classifier on the hub, or a folder that transformers wrote."""
+    if os.fspath(source).startswith(SCHEME):
+        return True
+    return (
+        Path(source, "config.json").is_file() and not Path(source, model_folder.METADATA).exists()
+    )
+
+
 def _read_folder(folder: Path) -> Artifact:
     if not folder.is_dir():
-        raise InputError(f"no model {folder}; give a model folder or one of {listed(PRESETS)}")
+        raise InputError(
+            f"no model {folder}; give a model folder, {SCHEME}owner/name, or {listed(PRESETS)}"
+        )
     if not (folder / model_folder.METADATA).exists():
         raise InputError(
             f"{folder} has no {model_folder.METADATA}; give a folder that `train` wrote"

@@ -19,13 +19,20 @@ class LabelHead(keras.Model):
 
     With `detectors`, each token first meets that many rectified units, like a CNN's filters. A
     narrow encoder's own numbers are too crowded for one word to stand out in their maximum.
+
+    With `softmax`, the labels and "none of them" are classes that exclude one another.
     """
 
     def __init__(
-        self, encoders: Sequence[EnhancedBert], labels: int, pooling: str, detectors: int = 0
+        self,
+        encoders: Sequence[EnhancedBert],
+        labels: int,
+        pooling: str,
+        detectors: int = 0,
+        softmax: bool = False,
     ) -> None:
         super().__init__(dtype=encoders[0].dtype_policy)
-        self.encoders, self.pooling = list(encoders), pooling
+        self.encoders, self.pooling, self.softmax = list(encoders), pooling, softmax
         width = sum(encoder.hidden for encoder in encoders)
         rate = _DETECTOR_DROPOUT if detectors else encoders[0].dropout.rate
         self.dropout = layers.Dropout(rate, dtype="float32")
@@ -51,7 +58,14 @@ class LabelHead(keras.Model):
             pooled = ops.sum(pooled * present, axis=1) / ops.sum(present, axis=1)
         elif self.pooling == "max":
             pooled = ops.max(pooled + (present - 1) * 1e9, axis=1)
-        return self.head(self.dropout(pooled, training=training))
+        logits = self.head(self.dropout(pooled, training=training))
+        return _against_the_rest(logits) if self.softmax else logits
+
+
+def _against_the_rest(logits: Any) -> Any:
+    """Each class's log odds, whose sigmoid is its softmax. The class "none" has the logit 0."""
+    others = ops.where(ops.eye(logits.shape[-1], dtype="bool"), 0.0, ops.expand_dims(logits, 1))
+    return logits - ops.logsumexp(others, axis=-1)
 
 
 class MaskedTokenHead(keras.Model):

@@ -24,7 +24,7 @@ _TEXT_GROUPS = (
 TEXT_NAMES = frozenset[str]().union(*_TEXT_GROUPS)
 LABEL_NAMES = frozenset({"label", "labels", "class", "target", "verdict", "decision"})
 # Kaggle's names for the built-in labels.
-_ALIASES = {
+KAGGLE_LABELS = {
     "toxic": "toxicity",
     "severe_toxic": "severe_toxicity",
     "obscene": "profanity",
@@ -185,7 +185,7 @@ def match_labels(columns: Sequence[str], labels: Sequence[str]) -> list[str]:
 
 def label_named(column: str, labels: Iterable[str]) -> str | None:
     by_name = {fold(label): label for label in labels}
-    return by_name.get(fold(column)) or by_name.get(_ALIASES.get(fold(column), ""))
+    return by_name.get(fold(column)) or by_name.get(KAGGLE_LABELS.get(fold(column), ""))
 
 
 def beside(names: Collection[str], ours: Collection[str]) -> Iterator[str]:

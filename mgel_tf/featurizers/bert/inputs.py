@@ -16,6 +16,7 @@ from mgel_tf.featurizers.tweets import CleanTweets
 from mgel_tf.featurizers.units import UNSPACED, Units
 
 Inputs = dict[str, tf.Tensor]
+PRETRAINED: dict[str, Any] = {"wordpiece": WordPieces, "byte_pairs": BytePairs, "unigram": Unigram}
 
 
 @dataclass(frozen=True)
@@ -75,10 +76,15 @@ class BertInputs:
         A word's tokens share its position, which counts from 1. Other tokens have 0. Only core
         ops pack them, since some TF Serving releases lack tensorflow-text's trimmer.
         """
-        ids = self.ragged_ids(texts)
+        return self.packed(self.ragged_ids(texts), max_length, static, texts.shape[0])
+
+    def packed(
+        self, ids: tf.RaggedTensor, max_length: int, static: bool = False, batch: int | None = None
+    ) -> Inputs:
+        """The same, from each text's tokens."""
         lengths = tf.cast(tf.minimum(ids.row_lengths(), max_length - 2), tf.int32)[:, None]
         steps = max_length if static else tf.maximum(tf.reduce_max(lengths), 0) + 2
-        inner = tf.pad(ids.to_tensor(0, shape=[tf.size(texts), steps - 1]), [[0, 0], [1, 0]])
+        inner = tf.pad(ids.to_tensor(0, shape=[tf.size(lengths), steps - 1]), [[0, 0], [1, 0]])
         places = tf.range(steps)
         is_text = (places > 0) & (places <= lengths)
         after = tf.where(places == lengths + 1, self.special[1], self.padding_id)
@@ -88,5 +94,15 @@ class BertInputs:
             "token_ids": tf.where(is_text, inner, ends),
             "word_ids": tf.where(is_text, tf.cumsum(tf.cast(begins, tf.int32), axis=1), 0),
         }
-        shape = [texts.shape[0], max_length if static else None]
+        shape = [batch, max_length if static else None]
         return {name: tf.ensure_shape(field, shape) for name, field in fields.items()}
+
+
+def token_windows(ids: tf.RaggedTensor, size: int) -> tuple[tf.RaggedTensor, tf.Tensor]:
+    """Cuts rows into overlapping ones of at most `size` tokens, and says which each is from."""
+    lengths, overlap = ids.row_lengths(), size // 8
+    numbers = tf.ragged.range(tf.maximum(lengths - overlap - 1, 0) // (size - overlap) + 1)
+    rows = numbers.value_rowids()
+    starts = tf.gather(ids.row_starts(), rows) + numbers.values * (size - overlap)
+    places = tf.ragged.range(starts, tf.minimum(starts + size, tf.gather(ids.row_limits(), rows)))
+    return places.with_values(tf.gather(ids.values, places.values)), rows

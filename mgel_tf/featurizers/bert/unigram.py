@@ -9,6 +9,9 @@ from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
 from mgel_tf.featurizers.bert.byte_pairs import SPECIAL
 
+# `tokenizers` respells an Arabic presentation form together with a lone vowel mark, and loses it.
+_LOST_MARK = r"([\x{FB50}-\x{FDFF}\x{FE70}-\x{FEFC}])[\x{064B}-\x{065F}\x{0670}](\PM|$)"
+
 
 class Unigram:
     """State: `model`, a serialized SentencePiece model."""
@@ -33,5 +36,7 @@ class Unigram:
         between "! !!" and "!! !".
         """
         valid = tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8")
+        for _ in range(2):  # since a match takes up the letter that the next may start with
+            valid = tf.strings.regex_replace(valid, _LOST_MARK, r"\1\2")
         words = tf.strings.split(tf.strings.regex_replace(valid, r"[\t\n\r\x{85}]", " "), " ")
         return words.with_values(self._pieces.tokenize(words.values)).merge_dims(1, 2)

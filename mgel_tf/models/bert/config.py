@@ -1,4 +1,4 @@
-"""The settings of stock and enhanced BERT."""
+"""The settings of plain and enhanced BERT."""
 
 import os
 from dataclasses import dataclass
@@ -12,11 +12,12 @@ from mgel_tf.config.sections import (
     TrainingSettings,
     Width,
 )
-from mgel_tf.config.settings import Between
+from mgel_tf.config.settings import Between, later
 from mgel_tf.errors import InputError
 from mgel_tf.saving.artifact import ENCODER_METADATA
+from mgel_tf.saving.hub.checkpoint import SCHEME
 
-_STOCK_WEIGHTS = ("model.safetensors", "model.weights.h5")
+_CHECKPOINT_WEIGHTS = ("model.safetensors", "model.weights.h5")
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class EncoderSettings:
     pooling: Literal["mean", "max", "cls"] = "mean"
     detectors: Annotated[int, Between(0, 4096)] = 0
     tuned_layers: Annotated[int, Between(0, 64)] = 0
+    token_windows: bool = later(False)
+    softmax: bool = later(False)
 
     def __post_init__(self) -> None:
         if self.hidden % self.heads:
@@ -68,7 +71,7 @@ class BertConfig(Config):
 
     def files(self) -> list[str]:
         start = os.path.expanduser(self.encoder.start)
-        if "://" in start:
+        if "://" in start and not start.startswith(SCHEME):
             return [f"{start}/{ENCODER_METADATA}"]
-        paths = (f"{start}/{name}" for name in (ENCODER_METADATA, *_STOCK_WEIGHTS))
+        paths = (f"{start}/{name}" for name in (ENCODER_METADATA, *_CHECKPOINT_WEIGHTS))
         return [path for path in paths if start and os.path.isfile(path)]

@@ -9,10 +9,7 @@ import numpy as np
 
 from mgel_tf.errors import InputError
 from mgel_tf.featurizers import CleanTweets, Subwords
-from mgel_tf.featurizers.bert.byte_pairs import BytePairs
-from mgel_tf.featurizers.bert.inputs import BertInputs
-from mgel_tf.featurizers.bert.unigram import Unigram
-from mgel_tf.featurizers.bert.word_pieces import WordPieces
+from mgel_tf.featurizers.bert.inputs import PRETRAINED, BertInputs
 from mgel_tf.featurizers.tokens import PADDING
 from mgel_tf.featurizers.units import Units
 from mgel_tf.models.bert.config import EncoderSettings
@@ -65,13 +62,8 @@ class Encoder:
 
 
 def _inputs(state: Arrays, kind: str, **settings: Any) -> BertInputs:
-    pretrained: dict[str, Any] = {
-        "wordpiece": WordPieces,
-        "byte_pairs": BytePairs,
-        "unigram": Unigram,
-    }
-    if kind in pretrained:
-        return BertInputs.of_pretrained(pretrained[kind](state, **settings))
+    if kind in PRETRAINED:
+        return BertInputs.of_pretrained(PRETRAINED[kind](state, **settings))
     tokenizer = _tokenizer(kind, **settings)
     tokenizer.set_state(state)
     return BertInputs.of_own(tokenizer)

@@ -6,6 +6,7 @@ import logging
 
 from mgel_tf.data.examples import Examples
 from mgel_tf.data.splits import Split
+from mgel_tf.errors import InputError
 from mgel_tf.models.bert.config import BertConfig
 from mgel_tf.models.bert.encoders import Encoder, is_encoder_folder, starting_arrays
 from mgel_tf.models.bert.model import logits_of, network_of, restore_head
@@ -35,6 +36,8 @@ def fine_tune(start: Artifact, split: Split, run: Run) -> Artifact:
 
 
 def output_layer(artifact: Artifact) -> tuple[str, str]:
+    if isinstance(artifact.config, BertConfig) and artifact.config.encoder.softmax:
+        raise InputError("this model's labels share one softmax, so none can be rescaled or added")
     return OUTPUT_LAYER
 
 
@@ -47,7 +50,8 @@ def tuned(
 ) -> Arrays:
     """The encoder's arrays after fine-tuning, with its head's."""
     length = min(config.encoder.max_length, encoder.max_length)
-    if config.encoder.granularity != "subword" and config.windows.size > encoder.max_length:
+    sees_all = config.encoder.granularity == "subword" or config.encoder.token_windows
+    if not sees_all and config.windows.size > encoder.max_length:
         log.warning(
             "The encoder sees %d tokens of a window, so it may miss a long text's abuse;"
             " lower 'windows.size'",
@@ -65,7 +69,7 @@ def tuned(
         return TextNetwork(
             network,
             lambda static, texts: encoder.inputs(texts, length, static),
-            functools.partial(logits_of, encoder, network),
+            functools.partial(logits_of, encoder, config.encoder, network),
         )
 
     return encoder.with_weights(fit_network(make, config, config.training, split, run))

@@ -67,13 +67,17 @@ class Converter:
         id_count, hidden = self._tensor("embeddings.word_embeddings.weight").shape
         if hidden % self._heads:
             raise InputError(f"its {self._heads} attention heads do not divide its width, {hidden}")
+        intermediate = _setting(self._config, "intermediate_size", "hidden_dim")
+        names = (f"layer.0.{name}" for name in _BLOCK["intermediate"])
+        if self._layer("first", *names)["first/kernel"].shape != (hidden, intermediate):
+            raise InputError("its weights do not have the sizes that its config.json gives")
         activation = self._config.get("hidden_act") or self._config.get("activation") or "gelu"
         return {
             "id_count": id_count,
             "num_layers": self._layers,
             "heads": self._heads,
             "hidden": hidden,
-            "intermediate": _setting(self._config, "intermediate_size", "hidden_dim"),
+            "intermediate": intermediate,
             "max_length": len(self._positions()),
             "activation": _ACTIVATIONS[activation],
             "pooler_activation": "relu" if self._find("pre_classifier") else "tanh",
