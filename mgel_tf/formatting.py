@@ -24,6 +24,10 @@ def figure(value: float | None, digits: int = 4) -> str:
     return "n/a" if value is None or math.isnan(value) else f"{value:.{digits}f}"
 
 
+def percent(share: float) -> str:
+    return "n/a" if math.isnan(share) else f"{share:.1%}"
+
+
 def signed(value: float) -> str:
     return "n/a" if math.isnan(value) else f"{value:+.4f}"
 

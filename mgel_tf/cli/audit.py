@@ -59,5 +59,7 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
 
 
 def _shown(own: Section) -> str:
-    heading = f"{own.title}\n{textwrap.fill(own.method, 96)}"
-    return "\n\n".join([heading, aligned(own.overall), aligned(own.rows)])
+    heading = f"{own.title}\n{textwrap.fill(f'{own.method} {own.marked}', 96)}"
+    rows = [[row.name, row.description, *row.cells, "worst" * row.worst] for row in own.rows]
+    table = aligned([[own.header[0], "what it tests", *own.header[1:], ""], *rows], left=2)
+    return "\n\n".join([heading, aligned(own.overall), table])

@@ -1,22 +1,31 @@
-"""Measures a model on labelled texts, with 95% bootstrap intervals.
+"""Measures a model, or stored scores, on labelled texts, with 95% bootstrap intervals.
 
 usage: mgel-tf evaluate [--model=NAME|DIR] --input=FILE [--format=table|json] [--report=HTML]
-                        [--against=NAME|DIR]
+                        [--against=NAME|DIR [--gate]] [--by=COLUMN] [--scores=COLUMN]
+
+With --against, it lists the verdicts that change on texts that have no labels. With both --scores
+and --model, it gives the model's thresholds that flag as many texts, and needs no labels either.
 """
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
+import numpy as np
 from absl import flags
 
 from mgel_tf import atomic
 from mgel_tf.cli import figures, options
 from mgel_tf.data.examples import Examples
-from mgel_tf.data.sources import read_examples
+from mgel_tf.data.labels import spell
+from mgel_tf.data.readers.columns import label_named
+from mgel_tf.data.rows import Need, Rows, read_rows
 from mgel_tf.errors import InputError, listed, quoted
-from mgel_tf.evaluation.comparison import Comparison, compare
+from mgel_tf.evaluation.findings import Findings, grouped, matched_thresholds
 from mgel_tf.evaluation.report import render
-from mgel_tf.evaluation.scored import Scored, score_examples
+from mgel_tf.evaluation.scored import score_all
+from mgel_tf.evaluation.verdicts import Verdicts
 from mgel_tf.formatting import to_json
 from mgel_tf.models import loading
 from mgel_tf.saving.artifact import Artifact
@@ -30,98 +39,148 @@ def define(values: flags.FlagValues) -> None:
     flags.DEFINE_enum("format", "table", ["table", "json"], "how to print the figures", values)
     flags.DEFINE_string("report", None, "an HTML file for curves, thresholds and errors", values)
     flags.DEFINE_string("against", None, "another model, to compare with on the same rows", values)
+    flags.DEFINE_bool("gate", False, "exit with status 1 if it is worse than --against", values)
+    flags.DEFINE_string("by", None, "a column, for the figures of each of its values", values)
+    flags.DEFINE_string("scores", None, "a column of stored scores, in place of a model", values)
+    flags.DEFINE_float("scores_threshold", 0.5, "from which a stored score flags", 0, 1, values)
+    flags.DEFINE_bool("labels", True, "with --nolabels, no column is taken for the truth", values)
     flags.DEFINE_bool("unseen", False, "leave out texts that a model was trained on", values)
     options.define_reading(values)
 
 
-def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
+def run(values: flags.FlagValues, arguments: Sequence[str]) -> int:
     options.require(values, arguments, "input")
+    if values.gate and values.against is None:
+        raise InputError("--gate compares two models; name the old one with --against")
+    if values["scores_threshold"].present and not values.scores:
+        raise InputError("--scores_threshold is for --scores; `threshold` changes a model's own")
     report = options.output_file(values.report, values.input) if values.report else None
-    artifact = loading.read(values.model, values.skip_quotes)
-    other = None if values.against is None else loading.read(values.against, values.skip_quotes)
-    reading = options.read_options(values, artifact.config.split_seed)
-    examples = read_examples(values.input, reading, artifact.labels)
-    examples, notes = _unseen(examples, artifact, "the model", values.unseen)
-    if other:
-        examples, more = _unseen(examples, other, "the other model", values.unseen)
-        names, remarks = _other_names(artifact, other, examples)
-        notes += more + remarks
-    notes += _one_class(examples)
-    for note in notes:
-        log.warning("%s", note)
-    results = _scored(artifact, artifact.labels, examples)
-    theirs = _scored(other, names, examples) if other else {}
-    compared = {label: compare(results[label], scored) for label, scored in theirs.items()}
-    _print(values, len(examples), results, compared, notes)
+    findings = _find(values)
+    print(to_json(findings.as_json(), 2) if values.format == "json" else figures.shown(findings))
     if report:
-        page = render(
-            values.model, values.input, results, notes, values.against, compared, artifact.scales
-        )
-        with atomic.replacing_text(report) as stream:
+        page = render(findings, values.input)
+        with atomic.replacing_text(report, options.output_mode([values.input])) as stream:
             stream.write(page)
         log.info("Wrote %s", report)
+    if values.gate and (worse := findings.worse()):
+        log.error("%s is worse than %s in %s", findings.name, values.against, "; ".join(worse))
+        return 1
+    return 0
 
 
-def _scored(artifact: Artifact, names: Sequence[str], examples: Examples) -> dict[str, Scored]:
-    thresholds = dict(zip(names, artifact.thresholds, strict=True))
-    return score_examples(loading.build(artifact).predict, thresholds, examples)
+def _find(values: flags.FlagValues) -> Findings:
+    wanted = not values.scores or values["model"].present
+    model = loading.read(values.model, values.skip_quotes) if wanted else None
+    other = None if values.against is None else loading.read(values.against, values.skip_quotes)
+    rows, notes = _rows(values, model, other)
+    examples = rows.examples
+    names = _other_names(other, examples.labels, notes) if other else []
+    members = grouped([*map(spell, rows.groups)], values.by) if rows.groups else {}
+    for note in notes:
+        log.warning("%s", note)
+    if rows.stored is not None:
+        label = _stored_label(values.scores, examples, model)
+        verdicts = Verdicts({label: values.scores_threshold}, rows.stored[:, None])
+        matched = _matched(values.model, model, verdicts, examples) if model else None
+        found = Findings(examples, rows.places, values.scores, verdicts, matched=matched)
+    elif model:
+        verdicts = _verdicts(model, model.labels, examples)
+        found = Findings(examples, rows.places, values.model, verdicts, scales=model.scales)
+    theirs = _verdicts(other, names, examples) if other else None
+    return replace(
+        found, other_name=values.against, other=theirs, by=values.by, members=members, notes=notes
+    )
 
 
-def _print(
-    values: flags.FlagValues,
-    rows: int,
-    results: Mapping[str, Scored],
-    compared: Mapping[str, Comparison],
-    notes: Sequence[str],
-) -> None:
-    if values.format == "json":
-        labels = {label: scored.summary for label, scored in results.items()}
-        against = {"against": {"model": values.against, "labels": compared}} if compared else {}
-        print(to_json({"rows": rows, "labels": labels, **against, "warnings": notes}, indent=2))
-        return
-    tables = [figures.full(label, scored) for label, scored in results.items()]
-    for label, comparison in compared.items():
-        title = f"{label}: {values.model} against {values.against}"
-        tables.append(figures.against(title, comparison, len(results[label].targets)))
-    print(*tables, sep="\n\n")
+def _verdicts(artifact: Artifact, names: Sequence[str], examples: Examples) -> Verdicts:
+    scores = score_all(loading.build(artifact).predict, examples.texts)
+    return Verdicts(dict(zip(names, artifact.thresholds, strict=True)), scores)
 
 
-def _other_names(
-    artifact: Artifact, other: Artifact, rows: Examples
-) -> tuple[list[str], list[str]]:
-    """The other model's labels under the rows' names, and what a reader must be told."""
-    measured = [label for label in rows.labels if label in artifact.labels]
-    if set(measured) & set(other.labels):
-        lacking = [label for label in measured if label not in other.labels]
-        return list(other.labels), [f"the other model lacks {listed(lacking)}"] * bool(lacking)
+def _matched(name: str, model: Artifact, stored: Verdicts, rows: Examples) -> dict[str, Any]:
+    (label,) = stored.thresholds
+    ours = _verdicts(model, model.labels, rows).of_label(label)
+    levels = matched_thresholds(stored, ours, model.scales.get(label), rows)
+    return {"model": name, "label": label, "thresholds": levels}
+
+
+def _rows(
+    values: flags.FlagValues, model: Artifact | None, other: Artifact | None
+) -> tuple[Rows, list[str]]:
+    """The rows to measure, and what a reader of the figures must be told."""
+    optional = bool(other or (model and values.scores)) and not values.gate
+    if not (optional or values.labels):
+        raise InputError("--nolabels is for --against without --gate, or --scores with --model")
+    first = model or other
+    reading = options.read_options(values, first.config.split_seed if first else 0)
+    need: Need = "never" if not values.labels else "if_any" if optional else "always"
+    labels = model.labels if model else ()
+    rows = read_rows(values.input, reading, labels, need, values.scores, values.by)
+    notes: list[str] = []
+    if rows.stored is not None:
+        rows = _without(rows, np.isnan(rows.stored), "have no stored score", notes)
+        rows = replace(rows, examples=_one_truth(values.scores, rows.examples))
+    for artifact, whose in ((model, "the model"), (other, "the other model")):
+        if artifact:
+            rows = _unseen(rows, artifact, whose, values.unseen, notes)
+    faults = rows.examples.one_class_labels()
+    if faults and len(faults) == len(rows.examples.labels):
+        fault = next(iter(faults.values()))
+        if not optional:
+            raise InputError(f"{fault}; measuring needs both, but `predict` does not")
+        return rows.unlabelled(), [*notes, f"{fault}, so the rows count as unlabelled"]
+    return rows, notes + [f"{fault}, so it has no AUC" for fault in faults.values()]
+
+
+def _unseen(rows: Rows, artifact: Artifact, whose: str, only: bool, notes: list[str]) -> Rows:
+    trained_on, cause = artifact.trained_on(rows.examples.texts), f"are in {whose}'s training data"
+    if only:
+        return _without(rows, trained_on, cause, notes)
+    if trained_on.any():
+        notes.append(
+            f"{trained_on.sum():,} of the {len(trained_on):,} rows {cause}, which flatters the"
+            " figures; --unseen leaves them out"
+        )
+    return rows
+
+
+def _without(rows: Rows, unfit: np.ndarray, cause: str, notes: list[str]) -> Rows:
+    count = f"{unfit.sum():,} of the {len(unfit):,} rows {cause}"
+    if unfit.all():
+        raise InputError(f"{count}, so none is left; measure on other texts")
+    if unfit.any():
+        notes.append(f"{count}, and were left out")
+    return rows.take(~unfit)
+
+
+def _one_truth(column: str, examples: Examples) -> Examples:
+    """A column of scores speaks of one label."""
+    if len(examples.labels) < 2:
+        return examples
+    if not (label := label_named(column, examples.labels)):
+        raise InputError(
+            f"{quoted(column)} could score any of {listed(examples.labels)}; choose one with"
+            " --label_columns"
+        )
+    return examples.with_labels([label])
+
+
+def _stored_label(column: str, examples: Examples, model: Artifact | None) -> str:
+    if examples.labels or not model:
+        return (*examples.labels, column)[0]
+    return label_named(column, model.labels) or model.labels[0]
+
+
+def _other_names(other: Artifact, measured: Sequence[str], notes: list[str]) -> list[str]:
+    """The other model's labels under the rows' names."""
+    if not measured or set(measured) & set(other.labels):
+        if lacking := [label for label in measured if label not in other.labels]:
+            notes.append(f"the other model lacks {listed(lacking)}")
+        return list(other.labels)
     if len(measured) > 1:
         raise InputError(
             f"the other model has {listed(other.labels)}, and none of {listed(measured)};"
             " name one of those with --label_columns, to set it against that model's first"
         )
-    note = f"the other model's {quoted(other.labels[0])} stands for {quoted(measured[0])}"
-    return [measured[0], *other.labels[1:]], [note]
-
-
-def _unseen(
-    rows: Examples, artifact: Artifact, whose: str, only: bool
-) -> tuple[Examples, list[str]]:
-    """The rows to measure, and what a reader of the figures must be told."""
-    trained_on = artifact.trained_on(rows.texts)
-    overlap = f"{trained_on.sum():,} of the {len(rows):,} rows are in {whose}'s training data"
-    if not trained_on.any():
-        return rows, []
-    if not only:
-        return rows, [f"{overlap}, which flatters the figures; --unseen leaves them out"]
-    if trained_on.all():
-        raise InputError(f"{overlap}, so none is left; measure on other texts")
-    return rows.take(~trained_on), [f"{overlap}, and were left out"]
-
-
-def _one_class(examples: Examples) -> list[str]:
-    faults = examples.one_class_labels()
-    if len(faults) == len(examples.labels):
-        raise InputError(
-            f"{next(iter(faults.values()))}; measuring needs both, but `predict` does not"
-        )
-    return [f"{fault}, so it has no AUC" for fault in faults.values()]
+    notes.append(f"the other model's {quoted(other.labels[0])} stands for {quoted(measured[0])}")
+    return [measured[0], *other.labels[1:]]

@@ -1,10 +1,13 @@
 """Evaluation results as tables for a terminal."""
 
+import textwrap
 from collections.abc import Mapping
 
 from mgel_tf.evaluation.comparison import Comparison, in_words
+from mgel_tf.evaluation.findings import Findings
 from mgel_tf.evaluation.metrics import NAMES
 from mgel_tf.evaluation.scored import Scored
+from mgel_tf.evaluation.tables import Table, tables
 from mgel_tf.formatting import aligned, figure, one_line, signed
 
 _BRIEF = ("roc_auc", "pr_auc", "mcc", "f1", "precision", "recall")
@@ -20,7 +23,23 @@ def brief(results: Mapping[str, Scored]) -> str:
     return aligned(rows)
 
 
-def full(label: str, scored: Scored) -> str:
+def shown(findings: Findings) -> str:
+    parts = [_full(label, scored) for label, scored in findings.labels.items()]
+    pair = f"{findings.name} against {findings.other_name}"
+    for label, comparison in findings.compared.items():
+        parts.append(_against(f"{label}: {pair}", comparison, len(findings.labels[label].targets)))
+    if findings.flags_compared:
+        count = int(findings.flagged["labelled_rows"])
+        parts.append(_against(f"Flags by any label: {pair}", findings.flags_compared, count))
+    return "\n\n".join([*parts, *map(_table, tables(findings))])
+
+
+def _table(table: Table) -> str:
+    cells = aligned(table.rows, left=len(table.rows[0]) if table.text else 1)
+    return "\n".join([one_line(table.title), textwrap.fill(one_line(table.method), 96), cells])
+
+
+def _full(label: str, scored: Scored) -> str:
     """Every metric of one label, with its interval."""
     summary = scored.summary
     rows = [["metric", "value", "95% interval"] + (["at 0.5"] if "at_half" in summary else [])]
@@ -35,7 +54,7 @@ def full(label: str, scored: Scored) -> str:
     )
 
 
-def against(title: str, comparison: Comparison, count: int) -> str:
+def _against(title: str, comparison: Comparison, count: int) -> str:
     """Every metric of two models, with the paired interval of their difference."""
     rows = [["metric", "model", "other", "difference", "95% interval", ""]]
     for key, entry in comparison.items():

@@ -15,14 +15,15 @@ from absl import flags
 from mgel_tf.errors import InputError, listed, quoted
 from mgel_tf.formatting import aligned, one_line
 
-# Each is a module of this package with a docstring, `define(flags)` and `run(flags, arguments)`.
+# Each is a module of this package with a docstring, `define(flags)` and `run(flags, arguments)`,
+# which may return an exit status.
 COMMANDS = {
     "predict": "score texts or a file",
     "bulk": "score sharded files with Apache Beam, on any of its runners",
     "train": "train a model on labelled texts",
     "pretrain": "pretrain an encoder on raw text",
     "evaluate": "measure a model on labelled texts",
-    "threshold": "store the thresholds that give a precision or a false-alarm rate",
+    "threshold": "store the thresholds that give a precision, a recall or a share of posts",
     "audit": "test a model on hard cases, identities and disguises",
     "experiment": "train configs over seeds, and compare them with the paper",
     "export": "write a SavedModel for TF Serving",
@@ -37,7 +38,7 @@ log = logging.getLogger("mgel_tf")
 def main(argv: Sequence[str] | None = None) -> int:
     _prepare_process()
     try:
-        _dispatch(list(sys.argv[1:] if argv is None else argv))
+        status = _dispatch(list(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()
     except BrokenPipeError:  # the reader, `head` say, has what it wants
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -47,10 +48,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
-    return 0
+    return status or 0
 
 
-def _dispatch(words: list[str]) -> None:
+def _dispatch(words: list[str]) -> int | None:
     if words[:1] == ["help"]:
         words = [*words[1:2], "--help"]
     if not words or words[0] in _HELP:
@@ -59,17 +60,18 @@ def _dispatch(words: list[str]) -> None:
     elif words[0] == "--version":
         print("mgel-tf", version("mgel-tf"))
     elif words[0] in COMMANDS:
-        _run(words[0], words[1:])
+        return _run(words[0], words[1:])
     else:
         raise InputError(f"no command {quoted(words[0])}; the commands are {listed(COMMANDS)}")
+    return None
 
 
-def _run(name: str, words: list[str]) -> None:
+def _run(name: str, words: list[str]) -> int | None:
     command, values = importlib.import_module(f"mgel_tf.cli.{name}"), flags.FlagValues()
     command.define(values)
     if set(_HELP) & set(words[: words.index("--") if "--" in words else None]):
         print(f"{command.__doc__}\n{_flag_help(values)}")
-        return
+        return None
     try:
         arguments = values([name, *words])[1:]
     except flags.UnrecognizedFlagError as error:
@@ -78,7 +80,7 @@ def _run(name: str, words: list[str]) -> None:
         raise InputError(f"{name} has no flag {quoted(error.flagname)}; {mend}") from error
     except flags.Error as error:
         raise InputError(f"{error}; see mgel-tf {name} --help") from error
-    command.run(values, arguments)
+    return command.run(values, arguments)
 
 
 def _flag_mend(values: flags.FlagValues) -> str:

@@ -63,7 +63,20 @@ def read_examples(
     With `labels`, a model's, the columns are matched to them and take their names.
     """
     table = open_source(source, dataclasses.replace(options, labelled=True))
-    texts, places, cells = _collect(table, [*options.label_columns, options.weight_column or ""])
+    texts, places, cells = collect(table, [*options.label_columns, options.weight_column or ""])
+    return examples_in(table, texts, places, cells, options, labels, quiet)
+
+
+def examples_in(
+    table: Table,
+    texts: Sequence[bytes],
+    places: Sequence[str],
+    cells: dict[str, list[Any]],
+    options: ReadOptions,
+    labels: Sequence[str],
+    quiet: bool = False,
+) -> Examples:
+    """Chooses and reads the labels among what `collect` found."""
 
     def where(row: int) -> str:
         return f"{table.name}, {places[row]}"
@@ -101,7 +114,7 @@ def warn_of_nulls(table: Table, count: int) -> None:
         log.warning("%s: %s a null text, which counts as an empty one", table.name, rows)
 
 
-def _collect(
+def collect(
     table: Table, named: Sequence[str]
 ) -> tuple[list[bytes], list[str], dict[str, list[Any]]]:
     """Texts, places, and the other cells by column. A key that a row lacks is an empty cell."""

@@ -9,7 +9,7 @@ from mgel_tf.evaluation.metrics import NAMES, interval, resamples
 from mgel_tf.evaluation.scored import Scored
 
 BETTER, WORSE, NOISE = "better", "worse", "may be noise"
-_HEADLINES = ("macro_f1", "roc_auc")
+HEADLINES = ("macro_f1", "roc_auc")
 
 Comparison = dict[str, dict[str, Any]]
 
@@ -43,8 +43,8 @@ def _difference(ours: float, other: float, draws: np.ndarray) -> dict[str, Any]:
 def in_words(comparison: Mapping[str, Mapping[str, Any]], rows: int) -> list[str]:
     return [
         f"{NAMES[name]}: {_sentence(comparison[name], rows)}"
-        for name in _HEADLINES
-        if not np.isnan(comparison[name]["difference"])
+        for name in HEADLINES
+        if name in comparison and not np.isnan(comparison[name]["difference"])
     ]
 
 

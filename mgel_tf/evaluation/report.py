@@ -1,16 +1,17 @@
 """The self-contained HTML report."""
 
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import jinja2
 import numpy as np
 
-from mgel_tf.evaluation.comparison import Comparison, in_words
+from mgel_tf.evaluation.comparison import in_words
+from mgel_tf.evaluation.findings import Findings
 from mgel_tf.evaluation.metrics import NAMES, RESAMPLES
-from mgel_tf.evaluation.scales import Scale, rescaled
+from mgel_tf.evaluation.scales import rescaled
 from mgel_tf.evaluation.scored import Scored
+from mgel_tf.evaluation.tables import tables
 from mgel_tf.formatting import figure, one_line, signed
 
 _THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
@@ -18,25 +19,20 @@ _WORST = 15
 _SHOWN_CHARACTERS = 600
 
 
-def render(
-    model: str,
-    source: str,
-    results: Mapping[str, Scored],
-    notes: Sequence[str],
-    against: str | None = None,
-    compared: Mapping[str, Comparison] | None = None,
-    scales: Mapping[str, Scale] | None = None,
-) -> str:
-    sections = {label: _section(scored) for label, scored in results.items()}
+def render(findings: Findings, source: str) -> str:
     return page(
         "report.html",
-        model=model,
+        model=findings.name,
         source=source,
-        sections=sections,
-        notes=notes,
-        against=against,
-        compared=compared or {},
-        scales=scales or {},
+        sections={label: _section(scored) for label, scored in findings.labels.items()},
+        tables=list(tables(findings)),
+        notes=findings.notes,
+        against=findings.other_name,
+        compared=findings.compared,
+        flags_compared=in_words(
+            findings.flags_compared, int(findings.flagged.get("labelled_rows", 0))
+        ),
+        scales=findings.scales,
     )
 
 

@@ -1,9 +1,15 @@
 """Chooses a threshold on held-out rows. Each is None if no threshold will do."""
 
+import bisect
+from collections.abc import Sequence
+
 import numpy as np
 
-from mgel_tf.evaluation.flagging import HIGHEST_THRESHOLD
+from mgel_tf.evaluation.flagging import HIGHEST_THRESHOLD, NEVER, flagged
 from mgel_tf.evaluation.metrics import Ranking
+from mgel_tf.evaluation.scales import log_odds
+
+_SHIFTS = range(-50 << 24, 50 << 24)  # of the log odds, in steps finer than float32's
 
 
 def best_for_macro_f1(targets: np.ndarray, scores: np.ndarray, slack: float = 0) -> float | None:
@@ -34,6 +40,36 @@ def for_false_alarms(targets: np.ndarray, scores: np.ndarray, most: float) -> fl
     ranking = _known(targets, scores)
     alarms, hits = (counts[1:] for counts in ranking.flags())
     return _most_found(ranking, hits, alarms / alarms.max(initial=1) <= most)
+
+
+def for_recall(targets: np.ndarray, scores: np.ndarray, least: float) -> float | None:
+    """The one with the fewest flags."""
+    ranking = _known(targets, scores)
+    hits = ranking.flags()[1][1:]
+    enough = (hits > 0) & (hits / hits.max(initial=1) >= least)
+    return _below(ranking, int(np.argmax(enough))) if enough.any() else None
+
+
+def for_count(scores: np.ndarray, start: Sequence[float], most: int) -> list[float] | None:
+    """Thresholds by which any label flags as near to `most` rows as ties allow, and no more.
+
+    `scores` is [rows, labels]. All of `start` move by the same log odds, so that the labels keep
+    their balance. One that is off stays off.
+    """
+
+    def moved(shift: int) -> list[float]:
+        odds = np.exp(log_odds(start) + shift / (1 << 24))
+        new = np.minimum(odds / (1 + odds), HIGHEST_THRESHOLD).astype(np.float32)
+        return np.where(np.less(start, NEVER), new, NEVER).tolist()
+
+    def fewer(shift: int) -> int:
+        return -int(flagged(scores, moved(shift)).sum())
+
+    first = bisect.bisect_left(_SHIFTS, -most, key=fewer)
+    if first == len(_SHIFTS) or not fewer(_SHIFTS[first]):
+        return None
+    last = bisect.bisect_right(_SHIFTS, fewer(_SHIFTS[first]), key=fewer) - 1
+    return moved(_SHIFTS[(first + last) // 2])  # so that a last digit's change flips no row
 
 
 def _known(targets: np.ndarray, scores: np.ndarray) -> Ranking:

@@ -6,7 +6,7 @@ import pytest
 from mgel_tf.data.augmentation import SPELLINGS, disguised
 from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.errors import InputError
-from mgel_tf.evaluation import audits
+from mgel_tf.evaluation import audit_tables, audits
 
 MADE_UP = {
     "hatecheck": [
@@ -62,6 +62,9 @@ def test_recall_under_disguise(made_up):
     assert (found["recall"], found["share_of_undisguised"]) == (0.5, 0.5)
     caught = [kind for kind in SPELLINGS if found["rows"][kind]["recall"]]
     assert caught == ["stretched"]  # "iiiidiot" holds the word
+    rows = {row.name: row for row in audit_tables.section("disguises", found).rows}
+    assert rows["digits"].example == "you stup1d cl0wn"
+    assert [name for name in rows if rows[name].worst] == ["spaced", "digits"]
 
 
 def test_disguises_spare_mentions_links_and_short_words():
@@ -87,5 +90,8 @@ def test_the_public_sets_are_read_whole(corpora):
     always = audits.Subject(lambda texts: np.ones((len(texts), 1), "f"), {"own": 0.5})
     found = audits.behaviours(always, corpora)
     assert (len(found["rows"]), round(found["accuracy"], 4)) == (29, 0.6875)
+    rows = audit_tables.section("hatecheck", found).rows
+    assert all(row.description and row.example for row in rows)
+    assert [row.name[-3:] for row in rows if row.worst] == ["_nh"] * 5
     terms = audits._identity_terms(audits._columns("identity_bias", corpora, "phrase")[0])
     assert sorted(np.unique(terms, return_counts=True)[1]) == [864] + [1514] * 50

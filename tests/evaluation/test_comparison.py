@@ -41,7 +41,10 @@ def test_a_model_does_not_differ_from_itself(wrong):
         assert (entry["interval"], entry["verdict"]) == ((0, 0), "may be noise")
 
 
-def test_the_command_compares_by_name_or_else_with_the_first_label(cli, nblr_folder, tmp_path):
+def test_the_command_compares_by_name_or_else_with_the_first_label(
+    cli, nblr_folder, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("mgel_tf.evaluation.metrics.RESAMPLES", 50)
     texts, labels = toy.corpus(200, seed=5)
     other, page = tmp_path / "<b>other", tmp_path / "report.html"
     mgel_tf.train("nblr", texts, [1 - value for value in labels["insult"]]).save(other)

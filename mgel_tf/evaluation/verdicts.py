@@ -1,0 +1,96 @@
+"""What a model flags by any of its labels, which is what a community sees."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from mgel_tf.data.examples import Examples
+from mgel_tf.evaluation import flagging
+from mgel_tf.evaluation.scored import Scored, by_label
+
+
+@dataclass(frozen=True, eq=False)
+class Verdicts:
+    """A model's answers for some rows."""
+
+    thresholds: Mapping[str, float]  # by label, in the order of the scores
+    scores: np.ndarray  # float32 [rows, labels]
+
+    @cached_property
+    def flagged(self) -> np.ndarray:
+        return flagging.flagged(self.scores, [*self.thresholds.values()])
+
+    def take(self, rows: np.ndarray) -> "Verdicts":
+        return Verdicts(self.thresholds, self.scores[rows])
+
+    def of_label(self, label: str) -> np.ndarray:
+        return self.scores[:, list(self.thresholds).index(label)]
+
+    def by_label(self, examples: Examples) -> dict[str, Scored]:
+        return by_label(self.scores, self.thresholds, examples)
+
+    def any_label(self, examples: Examples) -> Scored:
+        """The flags as scores of 0 and 1, on the rows that have some label."""
+        known, abusive = _truth(examples)
+        targets, flags = (own[known].astype(np.float32) for own in (abusive, self.flagged))
+        return Scored(list(compress(examples.texts, known)), targets, flags, 0.5)
+
+
+def flag_figures(flagged: np.ndarray, examples: Examples) -> dict[str, float]:
+    """Counts and rates of some flags. A rate with no rows under it is NaN."""
+    known, abusive = _truth(examples)
+    figures = {"rows": len(flagged), "flags": int(flagged.sum()), "share": _share(flagged)}
+    if not examples.labels:
+        return figures
+    flagged, abusive = flagged[known], abusive[known]
+    return figures | {
+        "labelled_rows": int(known.sum()),
+        "positives": int(abusive.sum()),
+        "precision": _share(abusive[flagged]),
+        "recall": _share(flagged[abusive]),
+        "false_alarms": _share(flagged[~abusive]),
+        "flags_per_1000": 1000 * _share(flagged),
+        "false_alarms_per_1000": 1000 * _share(flagged & ~abusive),
+        "misses_per_1000": 1000 * _share(~flagged & abusive),
+    }
+
+
+def change_counts(ours: Verdicts, other: Verdicts) -> dict[str, float]:
+    return {
+        "changed": int((ours.flagged != other.flagged).sum()),
+        "share": _share(ours.flagged != other.flagged),
+        "newly_flagged": int((ours.flagged & ~other.flagged).sum()),
+        "no_longer_flagged": int((~ours.flagged & other.flagged).sum()),
+    }
+
+
+def changed_rows(
+    ours: Verdicts, other: Verdicts, texts: Sequence[bytes], places: Sequence[str]
+) -> list[dict[str, Any]]:
+    """The rows whose verdict differs, with the widest gap between the highest scores first."""
+    (rows,) = np.nonzero(ours.flagged != other.flagged)
+    gaps = abs(ours.scores[rows].max(axis=1) - other.scores[rows].max(axis=1))
+    return [
+        {
+            "place": places[row],
+            "text": texts[row],
+            "flagged": bool(ours.flagged[row]),
+            "scores": dict(zip(ours.thresholds, ours.scores[row].tolist(), strict=True)),
+            "against": dict(zip(other.thresholds, other.scores[row].tolist(), strict=True)),
+        }
+        for row in rows[np.argsort(-gaps, kind="stable")]
+    ]
+
+
+def _truth(examples: Examples) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each row has a known label, and whether any of them says abuse."""
+    known, abusive = (examples.targets >= 0).any(axis=1), (examples.targets == 1).any(axis=1)
+    return np.asarray(known), np.asarray(abusive)
+
+
+def _share(truths: np.ndarray) -> float:
+    return float(truths.mean()) if len(truths) else np.nan
