@@ -75,6 +75,9 @@ def _staged(folder: Path, sources: Sequence[str]) -> Iterator[str]:
     mode = options.output_mode(sources)
     with atomic.aside(folder / "scores") as staging:
         yield str(staging)
-        for shard in sorted(staging.glob("*.jsonl")):
-            with atomic.replacing(folder / shard.name, mode) as new:
-                shard.rename(new)
+        with atomic.locked(folder):
+            for taken in folder.glob("*.jsonl"):
+                raise InputError(f"another run has written {taken} meanwhile; choose a new folder")
+            for shard in sorted(staging.glob("*.jsonl")):
+                with atomic.replacing(folder / shard.name, mode) as new:
+                    shard.rename(new)

@@ -124,7 +124,7 @@ def output_file(path: str, source: str | None) -> Path:
         require_apart(target.stat(), source, str(target))
     if target.is_file() or not target.exists():
         require_outside_models(target)
-        atomic.require_writable(target)
+        atomic.require_writable(target.resolve())  # /dev/stdout may lead to a file
     return target
 
 

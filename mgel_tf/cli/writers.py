@@ -10,6 +10,8 @@ from itertools import groupby
 from typing import Any, NamedTuple, TextIO
 
 from mgel_tf.data.readers.columns import beside, with_added
+from mgel_tf.data.readers.limits import MAX_COLUMNS
+from mgel_tf.errors import InputError
 from mgel_tf.explain.explanations import Span
 from mgel_tf.formatting import one_line, to_json
 from mgel_tf.text import Text
@@ -107,6 +109,11 @@ def _spooled(text_column: str, results: Iterable[Result]) -> tuple[list[str], It
     columns: dict[str, None] = {}
     for result in results:
         columns.update(dict.fromkeys(result.cells))
+        if len(columns) > MAX_COLUMNS:
+            raise InputError(
+                f"the rows' keys are past the limit of {MAX_COLUMNS:,} columns in CSV; write JSONL,"
+                " or choose with --keep_columns"
+            )
         spool.write(json.dumps([result.cells, result.scores, result.flagged, result.spans]) + "\n")
 
     def replay() -> Iterator[Result]:

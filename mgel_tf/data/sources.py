@@ -21,7 +21,7 @@ from mgel_tf.data.readers.columns import (
     match_labels,
 )
 from mgel_tf.data.readers.files import open_file
-from mgel_tf.data.readers.limits import memory_size
+from mgel_tf.data.readers.limits import MAX_COLUMNS, memory_size
 from mgel_tf.data.readers.table import LabelColumn, ReadOptions, Table
 from mgel_tf.data.readers.tfds import open_tfds
 from mgel_tf.errors import InputError, quoted
@@ -29,7 +29,6 @@ from mgel_tf.progress import progress
 
 log = logging.getLogger(__name__)
 
-_MOST_COLUMNS = 1000
 _LONGEST_LABEL = 2000  # bytes. A larger cell is not kept, so memory follows the texts alone
 _NO_LABEL = "(too long for a label)"
 
@@ -131,8 +130,8 @@ def collect(
             column = spellings.setdefault(fold(key), key)
             if column != table.text_column:
                 sparse[column][number] = cell if memory_size(cell) <= _LONGEST_LABEL else _NO_LABEL
-        if len(sparse) > _MOST_COLUMNS:
-            raise InputError(f"{table.name} is past the limit of {_MOST_COLUMNS:,} columns")
+        if len(sparse) > MAX_COLUMNS:
+            raise InputError(f"{table.name} is past the limit of {MAX_COLUMNS:,} columns")
     if not texts:
         raise InputError(f"{table.name} has no rows")
     warn_of_nulls(table, nulls)

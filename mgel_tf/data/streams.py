@@ -1,5 +1,6 @@
 """Raw text for pretraining: shards of any size that stream, or texts in memory."""
 
+import codecs
 import hashlib
 import logging
 import re
@@ -31,8 +32,7 @@ class RawText:
     def open(cls, sources: Sequence[str], options: ReadOptions) -> "RawText":
         """Text and TFRecord files, named by patterns, stream. Any other source is read now."""
         names = [name for source in sources for name in _matches(source)]
-        plain = not (options.input_format or options.encoding)  # tf.data reads only UTF-8 lines
-        shards = [name for name in names if _SHARD.fullmatch(name) and plain]
+        shards = [name for name in names if _is_shard(name, options)]
         if shards and len(shards) < len(names):
             raise InputError("give either .txt and .tfrecord shards or other sources, not both")
         for shard in shards:
@@ -100,6 +100,13 @@ class RawText:
                 tf.data.TextLineDataset(name, packing), lambda lines: _checked(lines, name)
             ),
         )
+
+
+def _is_shard(name: str, options: ReadOptions) -> bool:
+    """tf.data reads lines only as UTF-8."""
+    if options.input_format or not (found := _SHARD.fullmatch(name)):
+        return False
+    return found[1].lower() != "txt" or codecs.lookup(options.encoding or "utf-8").name == "utf-8"
 
 
 def unreadable(error: tf.errors.OpError) -> InputError:

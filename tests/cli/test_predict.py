@@ -72,6 +72,11 @@ def test_a_late_fault_leaves_the_old_output(predict, tmp_path):
     assert predict(f"--input={tmp_path}/in.csv", f"--output={tmp_path}/in.csv").refused("input too")
 
 
+def test_csv_refuses_keys_without_end(predict, tmp_path):
+    (tmp_path / "in.json").write_text(json.dumps([{"text": "", n: 0} for n in range(1000)]))
+    assert predict(f"--input={tmp_path}/in.json", "--format=csv").refused("1,000 columns")
+
+
 def test_null_texts_are_counted(predict, tmp_path):
     (tmp_path / "in.jsonl").write_text('{"text": null}\n{"text": ""}\n{"text": NaN}\n')
     ran = predict(f"--input={tmp_path}/in.jsonl", "--format=jsonl")

@@ -40,6 +40,13 @@ def test_workers_share_out_every_text_once(tmp_path, files, suffix):
     assert first and second and sorted(first + second) == sorted(texts(corpus))
 
 
+def test_any_other_source_or_encoding_is_read_whole(tmp_path):
+    (tmp_path / "a.txt").write_bytes("café".encode("cp1252"))
+    (tmp_path / "b.json").write_text('{"posts": [{"text": "tea"}]}')
+    corpus = RawText.open([f"{tmp_path}/*"], ReadOptions(encoding="cp1252"))
+    assert corpus.texts == ["café".encode(), b"tea"]
+
+
 def test_a_sample_is_bounded_and_seeded():
     corpus = RawText(texts=[b"%d" % number for number in range(999)])
     assert corpus.sample(9, 0) == corpus.sample(9, 0) != corpus.sample(9, 1)

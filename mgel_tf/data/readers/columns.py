@@ -22,6 +22,8 @@ _TEXT_GROUPS = (
     {"raw", "contents"},  # Discourse's source text, and Discord's data package
 )
 TEXT_NAMES = frozenset[str]().union(*_TEXT_GROUPS)
+# "post" may be an id or a count beside "body_text", while "body" beside "flair_text" is the text.
+_MAY_BE_NUMBERS = frozenset({"comment", "comments", "tweet", "message", "post", "sentence"})
 LABEL_NAMES = frozenset({"label", "labels", "class", "target", "verdict", "decision"})
 # Kaggle's names for the built-in labels.
 KAGGLE_LABELS = {
@@ -115,8 +117,7 @@ def find_text_column(columns: Collection[str], wanted: str | None, source: str) 
         return find_column(wanted, columns, source)
     groups = ([column for column in columns if fold(column) in names] for names in _TEXT_GROUPS)
     found = next(filter(None, groups), [])
-    if len(found) == 1 and "text" not in fold(found[0]):
-        # "post" may be a number beside "body_text".
+    if len(found) == 1 and fold(found[0]) in _MAY_BE_NUMBERS:
         found += [c for c in columns if fold(c).endswith("_text") and "." not in c]
     if len(found) != 1:
         raise InputError(

@@ -5,13 +5,16 @@ import csv
 import dataclasses
 import logging
 import re
+import shutil
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 from mgel_tf.data.readers.columns import TEXT_NAMES, fold, is_surely_header
 from mgel_tf.data.readers.compression import decompressed
 from mgel_tf.data.readers.delimited import SEPARATORS, read_delimited
+from mgel_tf.data.readers.grid import is_prose
 from mgel_tf.data.readers.json_rows import read_json, read_jsonl
 from mgel_tf.data.readers.lines import TextFile, read_plain
 from mgel_tf.data.readers.table import ReadOptions, Row, Table
@@ -34,6 +37,7 @@ _EXTENSIONS = {
 _FORMAT_OF = {suffix: form for form, own in _EXTENSIONS.items() for suffix in own.split()}
 _JSON = re.compile(r'\s*(\{\s*("|$)|\[\s*([{\["]|$))')  # and not "[deleted]"
 _XML = re.compile(r"\s*<(\?xml|!doctype|rss\b|html\b|\w+[^>]* xmlns|[\w:]+>\s*$)", re.IGNORECASE)
+_SNIFFED, _TITLE_LINES = 10_000, 5  # characters, and lines
 Opener = Callable[[str], IO[bytes]]
 
 
@@ -46,7 +50,12 @@ def open_file(path: str, options: ReadOptions, opener: Opener = _local) -> Table
     name = "standard input" if path == "-" else path
     with reading(name), contextlib.ExitStack() as stack:
         stream: Any = sys.stdin.buffer if path == "-" else stack.enter_context(opener(path))
-        table = _read(name, *decompressed(name, stream, stack), options)
+        inner, suffix = decompressed(name, stream, stack)
+        form = options.input_format or _FORMAT_OF.get(suffix)
+        if form in ("parquet", "xlsx") and (inner is not stream or not stream.seekable()):
+            # These are read out of order, and each step back would unpack the file again.
+            shutil.copyfileobj(inner, inner := stack.enter_context(tempfile.TemporaryFile()))
+        table = _read(name, inner, suffix, form, options)
         table.require_single(table.text_column)
         if not options.text_column and fold(table.text_column) != "text":
             log.info("%s: the text is the column %s", name, quoted(table.text_column))
@@ -74,8 +83,9 @@ def reading(name: str) -> Iterator[None]:
         raise InputError(f"cannot read {name}: {cause}") from error
 
 
-def _read(name: str, stream: IO[bytes], suffix: str, options: ReadOptions) -> Table:
-    form = options.input_format or _FORMAT_OF.get(suffix)
+def _read(
+    name: str, stream: IO[bytes], suffix: str, form: str | None, options: ReadOptions
+) -> Table:
     if form == "unread":
         raise InputError(f"{name}: {suffix} files are not read; save it as CSV, JSON or XLSX")
     if form == "parquet":
@@ -97,12 +107,13 @@ def _read(name: str, stream: IO[bytes], suffix: str, options: ReadOptions) -> Ta
 
 
 def _format_of(file: TextFile, suffix: str, options: ReadOptions) -> str:
-    """Without a telling extension, the first line that is not blank decides."""
-    first = file.peek()
-    while first.isspace() and len(first) < 100 and first != (more := file.peek(len(first) + 1)):
-        first = more
-    first = first.lstrip("\r\n")[:10_000]
+    """Without a telling extension, the first lines that are not blank decide."""
+    head = file.peek(_SNIFFED)[:_SNIFFED]
+    first, *others = [line for line in re.split("[\r\n]", head) if line.strip()] or [""]
     form = "json" if _JSON.match(first) else "xml" if _XML.match(first) else _table_format(first)
+    if form == "lines":  # a title may stand above the header
+        below = (_table_format(line, sure=True) for line in others[:_TITLE_LINES])
+        form = next((own for own in below if own != "lines"), form)
     if options.text_column or options.labelled:  # lines have no columns
         return form if form not in ("lines", "unsure") else "tsv" if "\t" in first else "csv"
     if form == "lines":
@@ -119,17 +130,16 @@ def _format_of(file: TextFile, suffix: str, options: ReadOptions) -> str:
     return form
 
 
-def _table_format(first: str) -> str:
-    """What a first line heads: "csv", "tsv", "lines", or "unsure"."""
+def _table_format(line: str, sure: bool = False) -> str:
+    """What a line heads: "csv", "tsv", "lines", or "unsure". `sure` allows no doubt."""
     for separator in SEPARATORS:
-        cells = next(csv.reader([first], delimiter=separator), [])
-        names = set(map(fold, cells))
-        if len(cells) < 2 or not names & TEXT_NAMES:
+        cells = next(csv.reader([line], delimiter=separator))
+        names, form = set(map(fold, cells)), "tsv" if separator == "\t" else "csv"
+        single_words = not any(" " in cell for cell in cells)
+        if len(names) < 2 or (sure and is_prose(cells)):
             continue
-        if separator == "\t":
-            return "tsv"
-        if is_surely_header(names) or not any(" " in cell for cell in cells):
-            return "csv"
-        if not any(cell.startswith(" ") for cell in cells):  # "Great, post" is a post
-            return "csv" if "text" in names else "unsure"
+        if is_surely_header(names) and (names & TEXT_NAMES or (single_words and not sure)):
+            return form
+        if names & TEXT_NAMES and not sure and not is_prose(cells):  # "Great, post" is a post
+            return form if single_words or form == "tsv" or "text" in names else "unsure"
     return "lines"

@@ -56,6 +56,8 @@ def find_header(name: str, head: Sequence[Sequence[Any]], text_column: str | Non
         and (text_column or widths[n] > max(widths[:n], default=0) or is_surely_header(names[n]))
     ]
     lone = [n for n in named if widths[n] == 1 and (text_column or follows_a_title(n))]
+    if len(lone) > 1 and names[lone[1]] == {"text"} != names[lone[0]] and follows_a_title(lone[1]):
+        del lone[0]  # the title "Comments", over a single column
     if not (wide and lone and lone[0] < wide[0]):
         return next(iter(wide or lone), None)
     # "Comments" stands alone above: either a title, or the header of a single column.

@@ -212,16 +212,17 @@ class _Document:
                 self._unparsed += len(block)
                 if self._unparsed > limits.MAX_ROW_CHARACTERS:
                     raise InputError(f"{self.name}, line {line}: {limits.TOO_LONG}")
-                parser.send(block)
+                for piece in block.splitlines(keepends=True):  # so that a fault has its line
+                    parser.send(piece)
+                    line += piece.endswith(b"\n")
                 yield from events
                 events.clear()
-                line += block.count(b"\n")
             parser.close()
         except (ijson.JSONError, UnicodeDecodeError) as error:
             said = error.args[0]
             cause = said.decode(errors="replace") if isinstance(said, bytes) else str(error)
             cause = " ".join(cause.partition("(right here)")[0].split())
-            raise InputError(f"{self.name} is not JSON, from line {line} on: {cause}") from error
+            raise InputError(f"{self.name}, line {line}: not JSON ({cause})") from error
         yield from events
 
 

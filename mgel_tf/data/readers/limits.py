@@ -8,11 +8,16 @@ MAX_ROW_CHARACTERS = 8 * MAX_TEXT_BYTES  # room for the longest text, all in JSO
 MAX_ROW_LINES = 100_000
 MAX_ROW_VALUES = 100_000
 MAX_DEPTH = 100
+MAX_COLUMNS = 1000  # where every row gets every column: in a labelled file, and in CSV from JSON
+MAX_EXPANSION = (
+    100  # of what a library unpacks whole. Real files are 5 to 20 times their packed size
+)
 
 TOO_LONG = f"it is past the limit of {MAX_ROW_CHARACTERS:,} characters a row; split it"
 TOO_MANY_LINES = f"it is past the limit of {MAX_ROW_LINES:,} lines a row; split it"
 TOO_MANY_VALUES = f"it is past the limit of {MAX_ROW_VALUES:,} values a row; leave some out"
 TOO_DEEP = f"it is nested past the limit of {MAX_DEPTH} levels; flatten it"
+TOO_PACKED = f"it unpacks past the limit of {MAX_EXPANSION} times its size; save it as CSV"
 
 _VALUE_BYTES = 50  # what Python takes for any object
 

@@ -19,6 +19,7 @@ class TextFile:
     def __init__(self, name: str, stream: IO[bytes], encoding: str | None) -> None:
         self.name, self._encoding = name, encoding or "UTF-8"
         text = io.TextIOWrapper(stream, self._encoding, errors="surrogateescape", newline="")
+        self._typed = stream.isatty()
         self._pieces = iter(partial(text.readline, MAX_ROW_CHARACTERS), "")
         self._ahead = [next(self._pieces, "").removeprefix("\ufeff")]
         if "\0" in self._ahead[0][:100] or self._ahead[0].startswith("\udcff\udcfe"):
@@ -27,10 +28,13 @@ class TextFile:
                 " --encoding=utf-16, and give any other file the extension of its format"
             )
 
-    def peek(self, characters: int = 1) -> str:
-        """The first lines: enough to have so many characters, if the file does."""
+    def peek(self, characters: int) -> str:
+        """The first lines: enough to have so many characters, if the file does.
+
+        A terminal is not waited for beyond its first line.
+        """
         size = sum(map(len, self._ahead))
-        while size < characters and (piece := next(self._pieces, "")):
+        while size < characters and not self._typed and (piece := next(self._pieces, "")):
             self._ahead.append(piece)
             size += len(piece)
         return "".join(self._ahead)

@@ -6,8 +6,8 @@ from typing import IO
 import pyarrow as pa
 import pyarrow.parquet
 
+from mgel_tf.data.readers import limits
 from mgel_tf.data.readers.columns import find_text_column, unique_names
-from mgel_tf.data.readers.limits import MAX_ROW_CHARACTERS, TOO_LONG
 from mgel_tf.data.readers.table import ReadOptions, Row, Table
 from mgel_tf.errors import InputError
 
@@ -17,8 +17,8 @@ _BATCH_ROWS = 16  # a value that is stored once may fill every row, so sizes on 
 def read_parquet(name: str, stream: IO[bytes], options: ReadOptions) -> Table:
     file = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
     for group in map(file.metadata.row_group, range(file.num_row_groups)):
-        if group.total_byte_size > MAX_ROW_CHARACTERS * max(group.num_rows, 1):
-            raise InputError(f"{name}, a row: {TOO_LONG}")
+        if cause := _limit_passed(group):
+            raise InputError(f"{name}: {cause}")
     columns, repeated = unique_names(file.schema_arrow.names)
     fields = [f.with_name(column) for f, column in zip(file.schema_arrow, columns, strict=True)]
     schema = pa.schema(map(_readable, fields))
@@ -29,6 +29,23 @@ def read_parquet(name: str, stream: IO[bytes], options: ReadOptions) -> Table:
     records = (cells for batch in batches for cells in batch.to_pylist())
     rows = (Row(f"row {number}", cells) for number, cells in enumerate(records, 1))
     return Table(name, rows, text_column, columns, repeated=repeated)
+
+
+def _limit_passed(group: pyarrow.parquet.RowGroupMetaData) -> str:
+    """Arrow unpacks whole pages, so a group of rows is judged by the file's footer, on average."""
+    for column in map(group.column, range(group.num_columns)):
+        size, rows = column.total_uncompressed_size, max(group.num_rows, 1)
+        if size > limits.MAX_ROW_CHARACTERS * rows:
+            return limits.TOO_LONG
+        if size > max(
+            limits.MAX_ROW_CHARACTERS, limits.MAX_EXPANSION * column.total_compressed_size
+        ):
+            return limits.TOO_PACKED
+        if column.num_values > limits.MAX_ROW_VALUES * rows:
+            return limits.TOO_MANY_VALUES
+        if column.path_in_schema.count(".") >= limits.MAX_DEPTH:
+            return limits.TOO_DEEP
+    return ""
 
 
 def _readable(field: pa.Field) -> pa.Field:

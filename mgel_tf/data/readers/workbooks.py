@@ -12,14 +12,13 @@ from openpyxl.utils.escape import unescape
 
 from mgel_tf.data.readers.columns import fold
 from mgel_tf.data.readers.grid import HEADER_REACH, Record, filled, find_header, grid_table
-from mgel_tf.data.readers.limits import MAX_ROW_CHARACTERS, TOO_LONG
+from mgel_tf.data.readers.limits import MAX_EXPANSION, MAX_ROW_CHARACTERS, TOO_LONG, TOO_PACKED
 from mgel_tf.data.readers.table import ReadOptions, Table
 from mgel_tf.errors import InputError, listed, quoted
 
 log = logging.getLogger(__name__)
 
 _NO_RESULT = (None, "#NAME?")
-_MAX_EXPANSION = 100  # real sheets are 5 to 20 times their packed size
 _MAX_ROWS = 1 << 20  # Excel's own limit
 _PART_OF_ROWS = re.compile(r".*(worksheets/[^/]*|sharedstrings)\.xml", re.IGNORECASE)
 
@@ -65,11 +64,8 @@ def _require_bounded(name: str, stream: IO[bytes]) -> None:
     """openpyxl holds a whole row, and all of the parts that are no sheets."""
     with zipfile.ZipFile(stream) as archive:
         for part in (part for part in archive.infolist() if part.file_size > MAX_ROW_CHARACTERS):
-            if part.file_size > _MAX_EXPANSION * part.compress_size:
-                raise InputError(
-                    f"{name} unpacks past the limit of {_MAX_EXPANSION} times its size;"
-                    " save it as CSV"
-                )
+            if part.file_size > MAX_EXPANSION * part.compress_size:
+                raise InputError(f"{name}: {TOO_PACKED}")
             if _PART_OF_ROWS.fullmatch(part.filename):
                 with archive.open(part) as xml:
                     while len(block := xml.read(MAX_ROW_CHARACTERS)) == MAX_ROW_CHARACTERS:

@@ -72,9 +72,11 @@ EXPORTS = {
     "marked.json": "\ufeff\r\n" + json.dumps(posts("Text")),
     "piped": json.dumps({"comments": posts("body")}),
     "piped_after_a_blank": "\n" + json.dumps(posts("body"), indent=1),
+    "piped_under_a_title": "Our posts, for May\n\n" + CSV,
     "site.xml": "\n" + wordpress(),
     "site": wordpress(),
     "site.csv": CSV.replace("text", "comment_content"),
+    "flairs.jsonl": "\n".join(map(json.dumps, posts("body", author_flair_text=None))),
     "a.jsonl.bz2": bz2.compress(JSONL),
     "a.jsonl.XZ": lzma.compress(JSONL),
     "RC_2026-01.zst": zstd.compress(JSONL[:30]) + zstd.compress(JSONL[30:]),
@@ -123,6 +125,8 @@ def test_flags_say_what_is_not_guessed(tmp_path, name, content, options):
         ("a.json", [{"text": "a"}, 5], "item 2: not a JSON object"),
         ("a.json", json.dumps(posts("text"))[:-9], "not JSON"),
         ("a.json", "some words", "not JSON"),
+        ("a.json", '[{"text": "a"},\n{"text": "b"}\n{"text": "c"}]', "line 3: not JSON"),
+        ("piped", "id,review\n1,hi\n", "--text_column"),
         ("a.json", '{"full_text": "a", "tags": [{"text": "b"}]}\n' * 2, "'full_text'"),
         ("a.jsonl", posts("text"), "--input_format=json"),
         ("a.xml", "<posts><post>hi</post></posts>", "other XML is not read"),
@@ -166,6 +170,7 @@ def test_what_is_not_understood_is_refused(tmp_path, name, content, message):
         ("a.csv", "type,body\n\ncomment,hi\npost,ho\n", {}, ["hi", "ho"]),
         ("a.csv", 'type, body\ncomment, "hi, you"\n', {}, ["hi, you"]),
         ("a.csv", "author,comment\nAnn,text\nBo,hi\n", {}, ["text", "hi"]),
+        ("a.csv", "Comments\n\ntext\nhi\n", {}, ["hi"]),
         ("a.txt", "id,text\n1,hi\n", {}, ["id,text", "1,hi"]),
         ("piped", "[deleted]\n<3\n", {}, ["[deleted]", "<3"]),
         ("a.tsv", 'text\n"a\nb"\n', {"input_format": "tsv"}, ['"a', 'b"']),
@@ -213,6 +218,11 @@ def test_columns_may_share_a_name_unless_it_is_read(tmp_path):
     assert next(table.rows).cells == {"tag": "1", "text": "hi", "Tag_3": "0", "tag_2": "x"}
     with pytest.raises(InputError, match="2 columns named 'tag'"):
         read_examples(str(tmp_path / "a.csv"), ReadOptions(label_columns=["tag"]))
+
+
+def test_a_packed_parquet_file(tmp_path):
+    pyarrow.parquet.write_table(pa.table({"text": TEXTS}), stream := io.BytesIO())
+    assert texts_of(tmp_path / "a.parquet.zst", zstd.compress(stream.getvalue())) == TEXTS
 
 
 def test_parquet_with_nanoseconds_and_nested_columns(tmp_path):

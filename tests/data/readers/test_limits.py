@@ -3,6 +3,8 @@
 import json
 
 import openpyxl
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 
 from mgel_tf import InputError
@@ -98,10 +100,27 @@ def test_a_workbook_that_expands_is_refused_unopened(tmp_path, monkeypatch, expa
     book.active.append(["text", "a" * 32_000])
     book.save(tmp_path / "a.xlsx")
     monkeypatch.setattr(workbooks, "MAX_ROW_CHARACTERS", 15_000)
-    monkeypatch.setattr(workbooks, "_MAX_EXPANSION", expansion)
+    monkeypatch.setattr(workbooks, "MAX_EXPANSION", expansion)
     monkeypatch.delattr(openpyxl, "load_workbook")
     with pytest.raises(InputError, match=message):
         open_file(str(tmp_path / "a.xlsx"), ReadOptions())
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["a" * 999_999] + ["b"] * 99, "times its size"),
+        ([[None] * 200_000], "100,000 values"),
+        ([json.loads('{"a":' * 101 + "1" + "}" * 101)], "100 levels"),
+    ],
+    ids=["packed", "values", "depth"],
+)
+def test_parquet_is_measured_by_its_footer(tmp_path, monkeypatch, cells, message):
+    table = pa.table({"text": ["a"] * len(cells), "x": cells})
+    pyarrow.parquet.write_table(table, tmp_path / "a.pq", compression="zstd", store_schema=False)
+    monkeypatch.setattr(limits, "MAX_ROW_CHARACTERS", 100_000)
+    with pytest.raises(InputError, match=message):
+        open_file(str(tmp_path / "a.pq"), ReadOptions())
 
 
 def test_a_batch_counts_the_cells_beside_its_texts():
