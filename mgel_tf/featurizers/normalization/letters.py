@@ -1,16 +1,36 @@
-"""Turns look-alike, accented and decorated letters into plain ones, and emoji into names."""
+"""Turns decorated letters into plain ones, and emoji into names.
+
+Accents and look-alike letters are some language's own, so they go only where they are a disguise.
+"""
 
 import json
 import re
 import unicodedata
-from collections.abc import Mapping
 
 import tensorflow as tf
 import tensorflow_text as tf_text
 
-from mgel_tf.featurizers.normalization.respelling import first_found, replaced, respelled
+from mgel_tf.featurizers.normalization.dictionary import Dictionary
+from mgel_tf.featurizers.normalization.respelling import (
+    Tables,
+    contains,
+    count_in_row,
+    first_found,
+    is_in,
+    matches,
+    replaced,
+    respelled,
+    respelled_by_row,
+)
 from mgel_tf.featurizers.tweets import emoji_names
 
+# For use inside brackets: Latin letters beyond ASCII, and their accents.
+ACCENTED = r"\x{C0}-\x{D6}\x{D8}-\x{F6}\x{F8}-\x{2AF}\x{300}-\x{36F}\x{1E00}-\x{1EFF}"
+# Words that tell an English text, since hardly another language has them.
+ENGLISH = (
+    r"(?i)\b(?:the[my]?|you|your|and|this|that|with|what|who|why|how|she|his|its?|off|such|just"
+    r"|up|out|would|i am|i'm|[a-z]+n't|(?:is|was|are) an?)\b"
+)
 # Cyrillic, Greek and Armenian, above what each passes for.
 _LOOK_ALIKES = dict(
     zip(
@@ -19,50 +39,93 @@ _LOOK_ALIKES = dict(
         strict=True,
     )
 )
-_LIKE = f"[{''.join(_LOOK_ALIKES)}]"
-_EITHER = f"[A-Za-z0-9{''.join(_LOOK_ALIKES)}]"
-_MIXED_WORD = f"{_EITHER}*(?:[A-Za-z]{_LIKE}|{_LIKE}[A-Za-z]){_EITHER}*"
-_UNLIKE = rf"(?s).*[^\x00-\x{{36F}}\x{{590}}-\x{{10FFFF}}{''.join(_LOOK_ALIKES)}].*"
+_LIKE = "".join(_LOOK_ALIKES)
+_ALPHABETS = r"\x{370}-\x{58F}\x{1F00}-\x{1FFF}"
+_BEYOND_ASCII = rf"{ACCENTED}{_ALPHABETS}\x{{2C60}}-\x{{2C7F}}\x{{A720}}-\x{{A7FF}}"
+_WORD = f"[A-Za-z0-9]*[{_BEYOND_ASCII}][A-Za-z0-9{_BEYOND_ASCII}]*"
+_MIXED = f"[A-Za-z{ACCENTED}].*[{_LIKE}]|[{_LIKE}].*[A-Za-z{ACCENTED}]"
 _LATIN_NAME = re.compile(
     r"(?:LATIN|NEGATIVE \w+ LATIN|REGIONAL INDICATOR SYMBOL) (?:SMALL |CAPITAL )?LETTER"
     r" (?:SMALL CAPITAL |DOTLESS |SCRIPT |OPEN )?([A-Z])(?: WITH .*)?"
 )
+_OF_A_LANGUAGE = re.compile(r"LATIN .*(?:WITH|DOTLESS|OPEN) ")
 _PUNCTUATION = {"‘": "'", "’": "'", "“": '"', "”": '"', "–": " - ", "—": " - ", "ɑ": "a"}
+# Invisible characters, skin tones, and the marks that strike through, underline or enclose.
 _UNSEEN = (
-    r"[\p{Cf}\x{300}-\x{36F}\x{489}\x{1AB0}-\x{1AFF}\x{1DC0}-\x{1DFF}\x{20D0}-\x{20FF}\x{115F}"
-    r"\x{1160}\x{17B4}\x{17B5}\x{180B}-\x{180F}\x{FE00}-\x{FE0F}\x{E0000}-\x{E0FFF}"
-    r"\x{1F3FB}-\x{1F3FF}\x{3164}\x{FFA0}]+"
+    r"[\p{Cf}\x{305}\x{332}-\x{338}\x{33F}\x{34F}\x{35C}-\x{362}\x{489}\x{1AB0}-\x{1AFF}"
+    r"\x{1DC0}-\x{1DFF}\x{20D0}-\x{20FF}\x{115F}\x{1160}\x{17B4}\x{17B5}\x{180B}-\x{180F}"
+    r"\x{FE00}-\x{FE0F}\x{E0000}-\x{E0FFF}\x{1F3FB}-\x{1F3FF}\x{3164}\x{FFA0}]+"
 )
-_ENDLESS_MARKS = (r"([\pM\x{FF9E}\x{FF9F}]{4})[\pM\x{FF9E}\x{FF9F}]+", r"\1")  # slow to sort
-_BLANK = r"[\x{85}\x{2028}\x{2029}\x{2800}]"
-_NOT_ASCII = r"[^\x00-\x7F]"
-_FLAG = r"[\x{1F1E6}-\x{1F1FF}]{2}"
+_BEFORE_COMPOSING = (
+    # Persian and the scripts of India spell with the two joiners, which hide as controls here.
+    (r"([\x{600}-\x{DFF}])\x{200C}", "\\1\x02"),
+    (r"([\x{600}-\x{DFF}])\x{200D}", "\\1\x03"),
+    (_UNSEEN, ""),
+    (r"[\x{300}-\x{36F}]{4,}", ""),  # no language stacks so many
+    (r"([\pM\x{FF9E}\x{FF9F}]{4})[\pM\x{FF9E}\x{FF9F}]+", r"\1"),  # slow to sort
+    ("´", "'"),
+    ("([0-9])([²³¹⁰⁴-⁹¼-¾⅐-⅞])", r"\1 \2"),  # or "10³" would be 103
+    (r"[\x{85}\x{2028}\x{2029}\x{2800}]", " "),
+)
+_AFTER_COMPOSING = ((_UNSEEN, ""), ("\x02", "\u200c"), ("\x03", "\u200d"))
 _FLAG_LETTER = r"[\x{1F1E6}-\x{1F1FF}]"
+_SYMBOL = (
+    rf"{_FLAG_LETTER}{{2}}|[©®\x{{250}}-\x{{2AF}}\x{{1D00}}-\x{{1D7F}}\x{{2013}}-\x{{2C7F}}"
+    r"\x{3030}\x{303D}\x{A720}-\x{A7FF}\x{1F000}-\x{1FAFF}]"
+)
 
 
-def letter_pairs() -> dict[str, dict[str, str]]:
-    """The "look_alikes", which depend on their word, and the "symbols", which do not."""
-    names = json.loads(emoji_names()["names"].tobytes())
-    symbols = {symbol: f" {name} " for symbol, name in names.items()}
+def letter_pairs(symbols: dict[str, str] | None = None) -> dict[str, dict[str, str]]:
+    """The "letters", which depend on their word, and the "symbols", which do not.
+
+    `symbols` is a stored table, whose emoji keep their names.
+    """
+    if symbols is None:
+        names = json.loads(emoji_names()["names"].tobytes())
+        symbols = {symbol: f" {name} " for symbol, name in names.items()}
+    plain, accented = dict(symbols), {}
     for code in (*range(0xC0, 0x2C80), *range(0xA720, 0xA800), *range(0x1F100, 0x1F200)):
         if named := _LATIN_NAME.fullmatch(unicodedata.name(chr(code), "")):
-            symbols[chr(code)] = named[1].lower()
-    return {"look_alikes": _LOOK_ALIKES, "symbols": symbols | _PUNCTUATION}
+            plain.pop(chr(code), None)
+            (accented if _OF_A_LANGUAGE.match(named[0]) else plain)[chr(code)] = named[1].lower()
+    return {"letters": _LOOK_ALIKES | accented, "symbols": plain | _PUNCTUATION}
 
 
-def plain_letters(texts: tf.Tensor, tables: Mapping[str, tf.lookup.StaticHashTable]) -> tf.Tensor:
-    """In lower case. A text that is really Russian or Greek keeps its words."""
-
-    def latin(words: tf.Tensor) -> tf.Tensor:
-        return respelled(words, _LIKE, tables["look_alikes"].lookup)
-
+def plain_symbols(texts: tf.Tensor, tables: Tables) -> tf.Tensor:
     def named(found: tf.Tensor) -> tf.Tensor:
         return first_found(tables["symbols"].lookup(found), found)
 
-    composed = tf_text.normalize_utf8(replaced(texts, [(_UNSEEN, ""), _ENDLESS_MARKS]), "NFKC")
-    seen = replaced(composed, [(_UNSEEN, ""), (_BLANK, " ")])
-    foreign = tf.strings.regex_full_match(seen, _UNLIKE)
-    unmasked = tf.where(foreign, respelled(seen, _MIXED_WORD, latin), latin(seen))
-    plain = respelled(unmasked, f"{_FLAG}|{_NOT_ASCII}", named)
-    # What is left of these spells a word, and no country.
-    return tf_text.case_fold_utf8(respelled(plain, _FLAG_LETTER, named))
+    composed = tf_text.normalize_utf8(replaced(texts, _BEFORE_COMPOSING), "NFKC")
+    plain = respelled(replaced(composed, _AFTER_COMPOSING), _SYMBOL, named)
+    return respelled(plain, _FLAG_LETTER, named)  # what is left spells a word, and no country
+
+
+def plain_words(texts: tf.Tensor, tables: Tables, dictionary: Dictionary) -> tf.Tensor:
+    """Words of other languages and scripts are only put in lower case."""
+
+    def latin(letters: tf.Tensor) -> tf.Tensor:
+        return first_found(tables["letters"].lookup(letters), letters)
+
+    def read(written: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+        readable = matches(written, rf"(?:[^{_ALPHABETS}]|[{_LIKE}])+")
+        bare = replaced(tf.where(readable, written, ""), [(r"[\x{300}-\x{36F}]", "")])
+        plain = tf.strings.lower(respelled(bare, "[^[:ascii:]]", latin))
+        known, abusive = is_in(tables["words"], plain), is_in(tables["abusive"], plain)
+        english = tf.gather(contains(texts, ENGLISH), rows)
+
+        mixed = readable & contains(written, _MIXED) & (tf.strings.length(plain) > 2)
+        # "сор" is Russian, unless it stands among disguises, or spells abuse in an English text.
+        among = (count_in_row(mixed, rows) > 0) | (abusive & english)
+        look_alike = tf.where(count_in_row(~readable, rows) > 0, mixed & known, mixed | among)
+
+        folded, long = tf_text.case_fold_utf8(written), tf.strings.length(plain) > 3
+        # Few words of any language have three accents.
+        telling = english | abusive | contains(written, "(?:[^[:ascii:]].*){3}")
+        unreal = ~dictionary.has(folded)
+        accented = known & unreal & tf.where(long, telling, abusive & english)
+        accented |= long & unreal & (count_in_row(accented, rows) > 1)
+
+        disguised = readable & tf.where(contains(written, f"[{_LIKE}]"), look_alike, accented)
+        return tf.where(disguised, plain, folded)
+
+    return respelled_by_row(texts, _WORD, read)

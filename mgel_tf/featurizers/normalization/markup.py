@@ -1,8 +1,21 @@
-"""Takes HTML, Markdown and BBCode out of posts. Saved models rely on these rules: keep them."""
+"""Takes HTML, Markdown, BBCode and links out of posts. Saved models rely on these rules.
+
+What is meant for a machine, such as an address or a style, goes unless it is made to say something.
+"""
 
 import tensorflow as tf
 
-from mgel_tf.featurizers.normalization.respelling import MARK, first_found, replaced, respelled
+from mgel_tf.featurizers.normalization.respelling import (
+    MARK,
+    Tables,
+    contains,
+    first_found,
+    is_in,
+    matches,
+    only_where,
+    replaced,
+    respelled,
+)
 
 # Only what is plainly markup goes, or "<you idiot>" would hide its words.
 _INLINE = (
@@ -12,17 +25,40 @@ _BLOCK = (
     "article|aside|blockquote|body|br|center|d[dlt]|details|div|figcaption|figure|h[1-6r]|head|html"
     "|iframe|img|li|ol|p|pre|q|script|section|style|summary|t[dhr]|table|tbody|thead|ul|video"
 )
-_ATTRIBUTE = r"""\s+[a-z][\w:-]*\s*=\s*(?:"[^"<>]*"|'[^'<>]*'|[^\s"'<>]+)"""
-_ATTRIBUTES = rf"(?:{_ATTRIBUTE})*\s*/?>"
-_SHOWN = r"""\s+(?:alt|title)\s*=\s*(?:"([^"<>]*)"|'([^'<>]*)')"""
-_LINK = r"(?i)\b(?:https?://|www\.[a-z0-9])[!#-;=?-~]*"
+_TECHNICAL = (
+    r"align|aria-[\w-]+|border|cite|class|color|(?:col|row)span|data-[\w-]+|dir|face|height|href|id"
+    "|lang|loading|name|rel|role|sizes?|src|srcset|start|style|target|type|width"
+)
+_VALUE = r"""\s*=\s*(?:"([^"<>]*)"|'([^'<>]*)'|([^\s"'<>]+))"""
+_ATTRIBUTE = rf"\s+[a-z][\w:-]*{_VALUE}"
+_TAG = rf"(?i)</?(?:{_INLINE}|{_BLOCK})(?:{_ATTRIBUTE})+\s*/?>"
+_ASIDE = "\x02"  # stands on both sides of what markup does not show
+_SET_ASIDE = (
+    (r"!?\[([^\[\]\n]*)\]\(((?:https?://|/|www\.)[^\s()\[\]\x02]*)\)", rf"\1{_ASIDE}\2{_ASIDE}"),
+    (r"(?i)\[(quote|code|img|list|url|color|size)=([^\s\[\]\x02]*)\]", rf"[\1]{_ASIDE}\2{_ASIDE}"),
+)
+_START = r"(?:https?://(?:www\.)?|www\.)"
+_LINK = rf"\b{_START}[a-z0-9][\w.:@%-]*(?:[/?#][!#-;=?-~]*)?"
+# A host with no dot, a host of three words, or four words in a row.
+_SENTENCE = (
+    r"^www\.[^./?#]*\.?(?:[/?#]|$)|^https?://[a-z_-]*(?:[/?#]|$)"
+    rf"|^{_START}(?:[a-z]+[_-]){{2,}}[a-z]+\b|[a-z]+(?:[ ,][a-z]+){{3}}"
+)
+_NOISE = rf"(?i){_START}|%[0-9a-f]{{2}}|[!-/:-@[-`{{-~]"
+_LETTERS = (("0", "o"), ("1", "i"), ("3", "e"), ("4", "a"))
+# Beside the words that a model has learned, which are few if its rows were.
+_ABUSE = r"fuck|asshole|bitch|faggot|idiot|\b(?:cunt|moron|nigger|slut|whore)s?\b"
+_INSULT = (
+    "ass|bastards?|bitch|dick|dumb|fags?|fool|idiots?|losers?|morons?|pigs?|retard(?:ed|s)?|scum"
+    "|shit|shoot|stupid|sucks?|trash|ugly|worthless"
+)
+_YOU = r"\b(?:you(?:re?|rself)?|ur)\b"
 _RULES = (
-    (rf"(?i)<(?:{_INLINE}|{_BLOCK})(?:{_ATTRIBUTE})*?{_SHOWN}{_ATTRIBUTES}", r" \1\2 "),
-    (rf"(?i)</?(?:{_BLOCK}){_ATTRIBUTES}|\[/?(?:quote|code|img|list)(?:=[^\s\[\]]*)?\]", "\n"),
-    (rf"(?i)</?(?:{_INLINE}){_ATTRIBUTES}|\[/?(?:[bisu]|url|color|size)(?:=[^\s\[\]]*)?\]", ""),
-    (r"<!--|-->|~~+|`+|\|\|", ""),
-    (r"!?\[([^\[\]\n]*)\]\((?:https?://|/|www\.)[^\s()\[\]]*\)", r"\1"),
-    (_LINK, " "),
+    (rf"(?i)</?(?:{_BLOCK})\s*/?>|\[/?(?:quote|code|img|list)\]", "\n"),
+    (rf"(?i)</?(?:{_INLINE})\s*/?>|\[/?(?:url|color|size)\]", ""),
+    (r"(?i)([a-z])`(d|ll|m|re|s|t|ve)\b", r"\1'\2"),  # or "he`ll" would be "hell"
+    (r"~~([^~\n]+)~~|\|\|([^|\n]+)\|\||`+([^`\n]+)`+", r"\1\2\3"),
+    (r"<!--|-->|~~+|`+|\|\|", " "),
     (r"(?m)^[ \t]*(?:>[ \t>]*|#{1,6}[ \t]|[-*+][ \t])", ""),
     # Emphasis comes in pairs. The stars of "f**k" do not, and stay.
     (r"(^|[^\w*])\*{1,3}([^*\s](?:[^\n]*?[^*\s])??)\*{1,3}\B", r"\1\2"),
@@ -51,15 +87,48 @@ def with_blank_quotes(texts: tf.Tensor) -> tf.Tensor:
     return texts
 
 
-def without_markup(texts: tf.Tensor, entities: tf.lookup.StaticHashTable) -> tf.Tensor:
-    """`entities` has each named one, as "&amp;". What was escaped twice is read too."""
+def without_markup(texts: tf.Tensor, tables: Tables) -> tf.Tensor:
+    """The texts have no control characters. What was escaped twice is read too."""
 
     def read(found: tf.Tensor) -> tf.Tensor:
-        numbered = tf.strings.regex_full_match(found, "&#.*")
-        return tf.where(numbered, _numbered(found), first_found(entities.lookup(found), found))
+        named = first_found(tables["entities"].lookup(found), found)
+        return tf.where(matches(found, "&#.*"), _numbered(found), named)
 
-    once = tf.strings.regex_replace(texts, "&(?:amp;)+", "&")
-    return replaced(respelled(once, _ENTITY, read), _RULES)
+    texts = respelled(tf.strings.regex_replace(texts, "&(?:amp;)+", "&"), _ENTITY, read)
+    texts = replaced(respelled(texts, _TAG, _without_attributes), _SET_ASIDE)
+    unshown = f"(?i){_ASIDE}[^{_ASIDE}]*{_ASIDE}|{_LINK}"
+    texts = respelled(texts, unshown, lambda found: _what_it_says(found, tables))
+    # With no end tag, "[s]he" and "x[i]" are not BBCode.
+    styled = contains(texts, r"(?i)\[/[bisu]\]")
+    texts = only_where(styled, texts, lambda own: replaced(own, [(r"(?i)\[/?[bisu]\]", "")]))
+    return replaced(texts, _RULES)
+
+
+def _without_attributes(tags: tf.Tensor) -> tf.Tensor:
+    """The bare tag, after its attributes. Only the technical ones are set aside."""
+    attributes = tf.strings.regex_replace(tags, r"^</?\w+|\s*/?>$", "")
+    technical, other = rf"(?i)\s+(?:{_TECHNICAL}){_VALUE}", rf"\s+(?:alt|title|([\w:-]+)){_VALUE}"
+    aside = tf.strings.regex_replace(attributes, f"{technical}|{other}", r"\1\2\3;")
+    shown = replaced(attributes, [(f"{technical}|{other}", r" \4 \5\6\7 "), ("^ +$", "")])
+    return _ASIDE + aside + _ASIDE + shown + tf.strings.regex_replace(tags, r"(?s)\s.*", ">")
+
+
+def _what_it_says(found: tf.Tensor, tables: Tables) -> tf.Tensor:
+    """The words of a link or an aside, if they are abuse or a sentence. Else nothing.
+
+    One alarming word is not enough, as in "/wiki/Moby_Dick" or "/kill-a-process".
+    """
+    words = replaced(found, [(f"{_NOISE}|{_ASIDE}", " ")])
+    plain = replaced(tf.strings.lower(words), _LETTERS)
+    places, each, _ = tf.raw_ops.StringSplitV2(input=plain, sep="")
+    alarming = tf.cast(is_in(tables["abusive"], each) | matches(each, _INSULT), tf.int32)
+    count = tf.math.unsorted_segment_sum(alarming, tf.gather(places, 0, axis=1), tf.size(found))
+    addressed = tf.cast(contains(plain, _YOU), tf.int32)
+    nameless = replaced(words, [(r"\b[A-Z][a-z]+\b", "")])
+    written = replaced(found, [(r"\bno(?:follow|opener|referrer)\b|localhost", "0")])
+    says = (count + addressed > 1) | contains(nameless, f"(?i){_ABUSE}")
+    says |= contains(written, f"(?i){_SENTENCE}")
+    return tf.where(says, " " + words + " ", tf.where(matches(found, f"(?s){_ASIDE}.*"), "", " "))
 
 
 def _numbered(entities: tf.Tensor) -> tf.Tensor:

@@ -11,54 +11,99 @@ import tensorflow as tf
 import tensorflow_text as tf_text
 
 from mgel_tf.featurizers.base import Featurizer, as_batch, string_batches, traced
-from mgel_tf.featurizers.normalization import letters, lexicon, markup
-from mgel_tf.featurizers.normalization.respelling import replaced, table_of
-from mgel_tf.featurizers.normalization.word_keys import WordCounts
+from mgel_tf.featurizers.normalization import letters, markup, vocabulary
+from mgel_tf.featurizers.normalization.deobfuscation import Deobfuscator
+from mgel_tf.featurizers.normalization.dictionary import Dictionary
+from mgel_tf.featurizers.normalization.respelling import (
+    Rewrite,
+    matches,
+    only_where,
+    replaced,
+    table_of,
+)
+
+State = dict[str, np.ndarray]
 
 _CONTROLS = ((r"[\x00-\x08\x0E-\x1F\x7F]+", ""), (r"\r\n?|[\v\f]", "\n"))
-_SPACES = ((r"\s\s+|[\t\n]", " "), ("^ | $", ""))
+_SPACES = ((r"[ \t]{2,}|\t", " "), (r" ?\n\s*", "\n"), (r"^\s|\s$", ""))
 
 
 @keras.saving.register_keras_serializable("mgel_tf")
 class Normalise(Featurizer):
-    """Strings to plain lower-case strings. Call `adapt` first.
+    """Strings to plain lower-case strings, with their line breaks. Call `adapt` first.
 
-    Markup, links and invisible characters go. Look-alike and accented letters become plain ones,
-    and emoji their names. A word that is spaced out, stretched, or spelled with digits or stars
-    is mended if it then spells a word that `adapt` met.
+    Markup, ordinary links and invisible characters go, and emoji become their names. A word that
+    is spaced out, stretched, accented, or spelled with digits, stars or look-alike letters is
+    deobfuscated if it then spells a word that `adapt` met. A real word, name or figure stays.
     """
 
     def adapt(self, texts: Iterable[Any], abusive: Sequence[bool] | None = None) -> None:
-        """Learns the common words. With `abusive`, it also mends misspellings of the rude ones."""
+        """Learns the common words. With `abusive`, it also reads typos of the abusive ones."""
         entities = {f"&{name}": text for name, text in html.entities.html5.items() if ";" in name}
-        pairs = {"entities": entities, **letters.letter_pairs()}
-        self._pairs = {name: table_of(own) for name, own in pairs.items()}
-        plain = traced(self._plain)
+        fixed = {"entities": entities, **letters.letter_pairs()}
+        self._build_tables(fixed | {"words": {}, "abusive": {}})
+        plain = traced(lambda batch: tf.strings.lower(self._plain(batch)))
         batches = (plain(tf.constant(b)).numpy() for b in string_batches(texts, "Counting words"))
         read = [text.decode() for batch in batches for text in batch]
-        counts = WordCounts(read, [False] * len(read) if abusive is None else abusive)
-        packed = json.dumps(pairs | counts.pairs(), ensure_ascii=False).encode()
-        self.set_state(
-            {"pairs": np.frombuffer(packed, np.uint8), "parting": counts.parting_model()}
-        )
+        flags = [False] * len(read) if abusive is None else abusive
+        learned, segmenter = vocabulary.learn(read, flags)
+        self.set_state(_state(fixed | learned, segmenter))
 
     def call(self, texts: tf.Tensor) -> tf.Tensor:
-        mended = lexicon.mended(self._plain(as_batch(texts)), self._pairs, self._parter)
-        return tf.ensure_shape(replaced(mended, _SPACES), texts.shape[:1])
+        deobfuscated = Deobfuscator(self._tables, self._segmenter, self._dictionary)
+        plain = deobfuscated(self._plain(as_batch(texts)))
+        spaces = (*_SPACES, (r"\n", " ")) if "one_line" in self.get_state() else _SPACES
+        plain = _beyond_ascii(plain, lambda rest: tf.strings.lower(rest, "utf-8"))
+        return tf.ensure_shape(replaced(plain, spaces), texts.shape[:1])
 
     def compute_output_spec(self, texts: keras.KerasTensor) -> keras.KerasTensor:
         return keras.KerasTensor(texts.shape[:1], "string")
 
-    def tables(self) -> list[Any]:
-        return [*self._pairs.values(), self._parter]
+    def set_state(self, state: State) -> None:
+        super().set_state(upgraded(state))
 
-    def _restore(self, state: dict[str, np.ndarray]) -> None:
-        self._pairs = {n: table_of(own) for n, own in json.loads(state["pairs"].tobytes()).items()}
-        self._parter = tf_text.SentencepieceTokenizer(state["parting"].tobytes(), tf.string)
+    def tables(self) -> list[Any]:
+        return [*self._tables.values(), self._segmenter]
+
+    def _restore(self, state: State) -> None:
+        self._build_tables(json.loads(state["pairs"].tobytes()))
+        self._segmenter = tf_text.SentencepieceTokenizer(state["segmenter"].tobytes(), tf.string)
+
+    def _build_tables(self, pairs: vocabulary.Pairs) -> None:
+        self._tables = {name: table_of(own) for name, own in pairs.items()}
+        self._dictionary = Dictionary()
 
     def _plain(self, texts: tf.Tensor) -> tf.Tensor:
-        others = tf.where(~tf.strings.regex_full_match(texts, r"[\x00-\x7F]*"))
-        checked = tf.strings.unicode_transcode(tf.gather_nd(texts, others), "UTF-8", "UTF-8")
-        valid = replaced(tf.tensor_scatter_nd_update(texts, others, checked), _CONTROLS)
-        bare = markup.without_markup(valid, self._pairs["entities"])
-        return letters.plain_letters(bare, self._pairs)
+        def plain_letters(texts: tf.Tensor) -> tf.Tensor:
+            named = letters.plain_symbols(texts, self._tables)
+            return _beyond_ascii(
+                named, lambda rest: letters.plain_words(rest, self._tables, self._dictionary)
+            )
+
+        valid = _beyond_ascii(texts, lambda t: tf.strings.unicode_transcode(t, "UTF-8", "UTF-8"))
+        bare = markup.without_markup(replaced(valid, _CONTROLS), self._tables)
+        return _beyond_ascii(bare, plain_letters)
+
+
+def upgraded(state: State) -> State:
+    """A layer's state as it is stored today, from that or from model format 2's."""
+    if "parting" not in state:
+        return state
+    old = json.loads(state["pairs"].tobytes())
+    learned, segmenter = vocabulary.from_format_2(old, state["parting"].tobytes())
+    fixed = {"entities": old["entities"], **letters.letter_pairs(old["symbols"])}
+    # Its model never learned what a line break is.
+    return _state(fixed | learned, segmenter) | {"one_line": np.array(True)}
+
+
+def _state(pairs: vocabulary.Pairs, segmenter: bytes) -> State:
+    packed = json.dumps(pairs, ensure_ascii=False).encode()
+    return {
+        "pairs": np.frombuffer(packed, np.uint8),
+        "segmenter": np.frombuffer(segmenter, np.uint8),
+    }
+
+
+def _beyond_ascii(texts: tf.Tensor, rewrite: Rewrite) -> tf.Tensor:
+    """Most posts are ASCII, and skip the work."""
+    return only_where(~matches(texts, r"[\x00-\x7F]*"), texts, rewrite)

@@ -1,4 +1,5 @@
 import html
+import re
 
 import keras
 import pytest
@@ -12,30 +13,62 @@ from mgel_tf.featurizers.base import traced
 from mgel_tf.featurizers.normalization.markup import without_quotes
 
 RUDE, CIVIL = "you are an idiot, a stupid ass, kill the whore", "where is it as good, so well"
-MENDED = {
+READ = {
     "You are an I D I O T!": "you are an idiot!",
     "y o u a r e a n i.d.i.o.t": "you are an idiot",
     "it's a s s": "it's ass",
-    "stuuuupid asssss aaaass gooood, zzzzzork": "stupid ass ass good, zzork",
+    "stuuuupid asssss aaaass gooood, zzzzzork": "stupid ass ass good, zzzzzork",
     "1d10t stup!d a$$ @ss ki11 id.iot st-upid": "idiot stupid ass ass kill idiot stupid",
     "stuppid stpid idoit idiut kilt": "stupid stupid idiot idiot kilt",
-    "st*pid wh*re f**k a**": "stupid whore f**k a**",
+    "st*pid wh*re id**t stup1dd f**k a**": "stupid whore idiot stupid f**k a**",
+    "a s s e t, a s s a y, t h e r a p i s t, S h i t t u": "asset, assay, therapist, shittu",
+    "he`ll, I´ll, 10³": "he'll, i'll, 10 3",
     "іdіоt аѕѕ": "idiot ass",
     "іdіоt, это как сор": "idiot, это как сор",
     "ídïöt i̸d̸i̸o̸t̸ ɪᴅɪᴏᴛ 𝐢𝐝𝐢𝐨𝐭 ＩＤＩＯＴ ⓘⓓⓘⓞⓣ 🅰ss": "idiot idiot idiot idiot idiot idiot ass",
     "id\u200bi\u00ado\0t id" + "\u200b" * 99 + "iot": "idiot idiot",
     "you🖕🏽 🇫🇷": "you middle finger france",
-    "<p>id<b>io</b>t</p><p class='x'>you</p>": "idiot you",
+    "<p>id<b>io</b>t</p><p class='x'>you</p>": "idiot\nyou",
+    " one. \r\n\n two<br>three\t! ": "one.\ntwo\nthree !",
     '<you idiot> <a href="/x" title="ass">go</a> <!-- so -->': "<you idiot> ass go so",
     "&#105;d&#x69;ot &amp;quot;x&quot; &lt;3 &no; &#0000000105;t&#1;": 'idiot "x" <3 &no; it',
     "# **you** *are* _an_ id**io**t ~~so~~ `x`": "you are an idiot so x",
     "> [idiot](https://example.org/a) [b]so[/b] www.example.org/ass": "idiot so",
+    "you аѕѕ, and a stüpid one": "you ass, and a stupid one",
 }
+SAID_IN_MARKUP = {
+    "http://x.y,you,dumb,loser": "you,dumb,loser",
+    "www.what-a-loser": "what a loser",
+    "https://go-back-home.example": "go back home",
+    "https://example.org/you/ugly/pig": "you ugly pig",
+    "https://example.org/?q=you%201d10t": "you idiot",
+    "http://suchanidiot.example": "suchanidiot",
+    "[here](https://example.org/stupid-fool)": "stupid fool",
+    "[color=you-loser]hi[/color]": "you loser",
+    "<i note='nobody likes them'>": "nobody likes them",
+    '<a href="go back where they came from">': "go back where they came from",
+    '<p class="dumb loser">': "dumb loser",
+    "ugly.loser@example.org": "ugly.loser",
+}
+ORDINARY_MARKUP = [
+    "https://en.wikipedia.org/wiki/The_Idiot https://en.wikipedia.org/wiki/Moby_Dick",
+    "https://example.org/2020/how-to-kill-a-process?id=3&x=a55#top",
+    "www.essex.ac.uk/your-account http://localhost:8000/a http://127.0.0.1/",
+    '<a href="https://example.org" rel="nofollow noopener noreferrer ugc" class="btn big"></a>',
+    "[](/posts/12) [url=http://example.org/a][/url] <img src='a.png' width=20 />",
+]
 KEPT = [
     "45s a55 mp3 1st 3rd 1am 1.5 $5 h1n1 b2b",
     "scunthorpe's assassin shiite, @dickson me@example.org",
     "if a < b and c > d: x[n] = f(*args, **kwargs) * 2 # so_on",
+    "455 5hrs q3 t1 a5 4ss 5kill 1d 10st 4ft l10n s01e01 1h30m 5-star ass5 viii aaa www",
+    "who-re as-s kill.ed co-op kil* a*s @lex $top a.ss@example.org [s]he word[s] a/s/l",
     "это как сор",
+    "нет, сор",
+    "το ναι, tnfα",
+    "du fromage râpé, für bär, cúm, så är året, đông, the résumé",
+    "jeg bruker aldri stupad eller andre verktøy",
+    "می\u200cخواهم र्\u200dय й ё",
     "没有空格 नमस्ते مرحبا 안녕",
 ]
 
@@ -54,8 +87,21 @@ def normalise(layer):
 
 
 def test_golden_cases(normalise):
-    assert normalise(list(MENDED)) == list(MENDED.values())
+    assert normalise(list(READ)) == list(READ.values())
     assert normalise(KEPT) == KEPT
+
+
+def test_what_markup_or_a_link_is_made_to_say_counts(normalise):
+    for plain, words in zip(normalise(list(SAID_IN_MARKUP)), SAID_IN_MARKUP.values(), strict=True):
+        assert words in plain
+
+
+def test_ordinary_links_and_attributes_leave_nothing(normalise):
+    assert set(normalise([f"see {text} today" for text in ORDINARY_MARKUP])) == {"see today"}
+
+
+def test_a_capital_marks_a_name(normalise):
+    assert normalise(["ask the Stupad, STUPAD"]) == ["ask the stupad, stupid"]
 
 
 @pytest.mark.parametrize("kind", SPELLINGS)
@@ -64,11 +110,11 @@ def test_a_known_word_comes_out_of_each_disguise(normalise, kind):
 
 
 @given(st.lists(st.text() | st.text("ai1 *_.<>b&#;\n\x01😂🇺оя\u200d'") | st.binary(), max_size=4))
-def test_any_text_comes_out_on_one_line_whatever_its_batch(normalise, texts):
+def test_any_text_comes_out_tidy_whatever_its_batch(normalise, texts):
     texts = [text.encode() if isinstance(text, str) else text for text in texts]
     plain = normalise(texts)
     assert plain == [normalise([text])[0] for text in texts]
-    assert not any("\n" in text or "\x01" in text or "  " in text for text in plain)
+    assert not any(re.search("[\x00-\x09]|[ \n]{2}|^[ \n]|[ \n]$", text) for text in plain)
 
 
 @given(st.text(st.characters(min_codepoint=0x20, max_codepoint=0x3FF, exclude_characters="&\x7f")))
@@ -80,8 +126,8 @@ def test_an_escaped_text_is_the_text(normalise, text):
 def test_a_saved_layer_gives_the_same(layer, tmp_path):
     inputs = keras.Input(shape=(), dtype="string")
     keras.Model(inputs, layer(inputs)).save(tmp_path / "plain.keras")
-    plain = keras.models.load_model(tmp_path / "plain.keras")(tf.constant(list(MENDED)))
-    assert [text.decode() for text in plain.numpy()] == list(MENDED.values())
+    plain = keras.models.load_model(tmp_path / "plain.keras")(tf.constant(list(READ)))
+    assert [text.decode() for text in plain.numpy()] == list(READ.values())
 
 
 def test_quoted_replies_go_and_an_open_quote_stays():
