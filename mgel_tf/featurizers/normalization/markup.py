@@ -49,8 +49,8 @@ _LETTERS = (("0", "o"), ("1", "i"), ("3", "e"), ("4", "a"))
 # Beside the words that a model has learned, which are few if its rows were.
 _ABUSE = r"fuck|asshole|bitch|faggot|idiot|\b(?:cunt|moron|nigger|slut|whore)s?\b"
 _INSULT = (
-    "ass|bastards?|bitch|dick|dumb|fags?|fool|idiots?|losers?|morons?|pigs?|retard(?:ed|s)?|scum"
-    "|shit|shoot|stupid|sucks?|trash|ugly|worthless"
+    "ass|bastards?|bitch|dick|die|dumb|fags?|fool|hoes?|idiots?|losers?|morons?|pigs?|scum"
+    "|retard(?:ed|s)?|shit|shoot|stupid|sucks?|trash|ugly|worthless"
 )
 _YOU = r"\b(?:you(?:re?|rself)?|ur)\b"
 _RULES = (
@@ -121,7 +121,9 @@ def _what_it_says(found: tf.Tensor, tables: Tables) -> tf.Tensor:
     words = replaced(found, [(f"{_NOISE}|{_ASIDE}", " ")])
     plain = replaced(tf.strings.lower(words), _LETTERS)
     places, each, _ = tf.raw_ops.StringSplitV2(input=plain, sep="")
-    alarming = tf.cast(is_in(tables["abusive"], each) | matches(each, _INSULT), tf.int32)
+    # From few rows, a model may learn that "the" is abusive.
+    learned = is_in(tables["abusive"], each) & (tf.strings.length(each) > 3)
+    alarming = tf.cast(learned | matches(each, _INSULT), tf.int32)
     count = tf.math.unsorted_segment_sum(alarming, tf.gather(places, 0, axis=1), tf.size(found))
     addressed = tf.cast(contains(plain, _YOU), tf.int32)
     nameless = replaced(words, [(r"\b[A-Z][a-z]+\b", "")])

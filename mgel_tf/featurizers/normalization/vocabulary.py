@@ -123,7 +123,7 @@ def _tables(
 
 def _censored(word: str) -> Iterator[str]:
     """With stars for one or two of its inner letters: "bi*ch", "f**k"."""
-    for size in (1, 2):
+    for size in (1, 2) if len(word) > 3 else ():
         for at in range(1, len(word) - size):
             yield word[:at] + "*" * size + word[at + size :]
 

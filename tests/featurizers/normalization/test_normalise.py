@@ -34,6 +34,7 @@ READ = {
     "&#105;d&#x69;ot &amp;quot;x&quot; &lt;3 &no; &#0000000105;t&#1;": 'idiot "x" <3 &no; it',
     "# **you** *are* _an_ id**io**t ~~so~~ `x`": "you are an idiot so x",
     "> [idiot](https://example.org/a) [b]so[/b] www.example.org/ass": "idiot so",
+    "a <img src='a.png' width=20 /> b <img alt='a cat' src=c.png>": "a\nb a cat",
     "you аѕѕ, and a stüpid one": "you ass, and a stupid one",
 }
 SAID_IN_MARKUP = {
@@ -55,7 +56,7 @@ ORDINARY_MARKUP = [
     "https://example.org/2020/how-to-kill-a-process?id=3&x=a55#top",
     "www.essex.ac.uk/your-account http://localhost:8000/a http://127.0.0.1/",
     '<a href="https://example.org" rel="nofollow noopener noreferrer ugc" class="btn big"></a>',
-    "[](/posts/12) [url=http://example.org/a][/url] <img src='a.png' width=20 />",
+    "[](/posts/12) [url=http://example.org/a][/url] <font color='red' size=2>",
 ]
 KEPT = [
     "45s a55 mp3 1st 3rd 1am 1.5 $5 h1n1 b2b",
