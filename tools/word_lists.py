@@ -71,8 +71,11 @@ def main() -> None:
     write("common", common)
     english = folded("american-english-insane", "british-english-insane")
     names = {word for word in words_in(arguments.cmudict) if word.islower()}  # not its phonemes
-    foreign = folded(*LANGUAGES) | frequent_abroad()
-    write("rare", (english | names | neighbours(foreign, common)) - common)
+    frequent = frequent_abroad()
+    near = neighbours(folded(*LANGUAGES) | frequent, common) - english - names
+    obscure = {word for word in near - frequent if word.isascii()}
+    write("rare", (english | names | near) - common - obscure)
+    write("foreign", obscure)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
 """Reads words that are misspelt, spaced out, stretched, or written with digits, stars and dots.
 
 A token is rewritten only into a word that the model knows, and never if it is a word itself. The
-more a shape is shared with figures and names, the more it takes: a short token, or one with a
-hyphen, can only become a word that is mostly abusive. Saved models rely on these rules.
+more a shape is shared with figures and names, the more it takes: a short token can only become a
+word that is mostly abusive. Saved models rely on these rules.
 """
 
 import string
@@ -46,6 +46,7 @@ _FIGURE = (
 )
 # Such are "5pics", "page3", "$top" and the mention "@lex".
 _AFFIXED = r"(?:[0-9]+|[@$])[a-z]+|[a-z]+[0-9]+"
+_UNSURE = f"{_AFFIXED}|.*[._-].*"  # too like a name or a figure to be read as a typo as well
 _LONGEST_WORD = 20
 
 
@@ -68,22 +69,24 @@ class Deobfuscator:
             places = tf.where(tf.not_equal(meant, ""))
             written, meant, rows = (tf.gather_nd(each, places) for each in (words, meant, rows))
             chosen, own = tf.unique(rows)
-            english = tf.gather(self._is_english(tf.gather(texts, chosen)), own)
-            english |= count_in_row(tf.ones_like(english), rows) > 1
-            real = self.dictionary.has(tf.strings.lower(written)) | matches(written, "[A-Z][a-z]+")
+            surely, likely = (tf.gather(e, own) for e in self._are_english(tf.gather(texts, chosen)))
+            likely |= count_in_row(tf.ones_like(likely), rows) > 1
+            lower = tf.strings.lower(written)
+            english = surely | (likely & ~self.dictionary.is_foreign(lower))
+            real = self.dictionary.has(lower) | matches(written, "[A-Z][a-z]+")
             sure = tf.where(english & ~real, meant, written)
             return tf.tensor_scatter_nd_update(words, places, sure)
 
         return respelled_by_row(texts, _LONG_WORD, read)
 
-    def _is_english(self, texts: tf.Tensor) -> tf.Tensor:
-        """Whether a text has a telling word, or most of its longer words are everyday English."""
+    def _are_english(self, texts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Whether a text has a telling word, and whether most of its longer words are English."""
         spaced = replaced(tf.strings.lower(texts), [(f"[^a-z{ACCENTED}]+", " ")])
         places, words, _ = tf.raw_ops.StringSplitV2(input=spaced, sep="")
         familiar = self.dictionary.is_common(words) | is_in(self.tables["typos"], words)
         votes = tf.where(tf.strings.length(words) > 3, tf.where(familiar, 1, -1), 0)
         total = tf.math.unsorted_segment_sum(votes, tf.gather(places, 0, axis=1), tf.size(texts))
-        return contains(texts, ENGLISH) | (total > 0)
+        return contains(texts, ENGLISH), total > 0
 
     def _joined(self, runs: tf.Tensor) -> tf.Tensor:
         """Spaced letters are parted into words only if they are not one word: "a s s e t"."""
@@ -102,19 +105,16 @@ class Deobfuscator:
 
     def _decoded(self, tokens: tf.Tensor) -> tf.Tensor:
         letters = replaced(tokens, _SIGNS_AND_DOTS)
-        spelt = tf.strings.regex_replace(letters, "1", "i")
-        # Such is "stup1dd". But "sh4tter" spells a word, which is no typo.
-        signed = matches(tokens, "[a-z]+[0-9@$!][a-z]+") & ~self.dictionary.has(spelt)
-        misspelt = tf.where(signed, self.tables["typos"].lookup(spelt), "")
-        found = first_found(self._unstarred(tokens), self._unstretched(letters), misspelt)
+        two, one = _runs(letters, "{0}({0}{0}){0}*"), _runs(letters, "({0}){0}{0}+")
+        misspelt = tf.where(matches(tokens, _UNSURE), "", self._misspelt(two, one))
+        found = first_found(self._unstarred(tokens), self._unstretched(letters, two, one), misspelt)
         abusive = is_in(self.tables["abusive"], found)
         harmless = matches(tokens, _FIGURE) | self.dictionary.has(tokens)
         sure = self._is_disguise(tokens, found, abusive) & ~harmless & tf.not_equal(found, "")
         return tf.where(sure, found, tokens)
 
-    def _unstretched(self, letters: tf.Tensor) -> tf.Tensor:
+    def _unstretched(self, letters: tf.Tensor, two: tf.Tensor, one: tf.Tensor) -> tf.Tensor:
         """The known word that they spell, with each long run cut to two letters or to one."""
-        two, one = _runs(letters, "{0}({0}{0}){0}*"), _runs(letters, "({0}){0}{0}+")
         # "asssess" is "assess", even to a model that knows only "asses".
         stop = self.dictionary.is_common(two) | ~contains(letters, _STRETCHED)
         squeezed = self.tables["squeezed"].lookup(_runs(one, "({0}){0}"))
@@ -122,6 +122,13 @@ class Deobfuscator:
             self._known(one), tf.where(self.dictionary.is_common(one), "", squeezed)
         )
         return first_found(self._known(two), tf.where(stop, "", shorter))
+
+    def _misspelt(self, *spellings: tf.Tensor) -> tf.Tensor:
+        """Such are "stup1dd" and "stuuupd". But "sh4tter" spells a word, which is no typo."""
+        two, one = (tf.strings.regex_replace(each, "1", "i") for each in spellings)
+        found = first_found(*map(self.tables["typos"].lookup, (two, one)))
+        real = self.dictionary.has(two) | self.dictionary.has(one)
+        return tf.where(real | (tf.strings.length(one) < 5), "", found)
 
     def _known(self, keys: tf.Tensor) -> tf.Tensor:
         either = tf.strings.regex_replace(keys, "[il]", "1")
@@ -145,10 +152,14 @@ class Deobfuscator:
         stem = tf.strings.length(letters)
         affixed = (stem > tf.where(abusive, 2, 3)) & ~self.dictionary.has(letters)
         affixed |= abusive & matches(tokens, r"[a-z]{2,}11|@ss|\$hit[a-z]*|[5$]luts?")
-        # "pen-is" and "who.re" are two words each.
-        head, tail = (replaced(tokens, [(cut, "")]) for cut in ("[._-].*", "^[^._-]*[._-]+"))
-        compound = self.dictionary.is_common(head) & self.dictionary.is_common(tail)
-        broken = abusive & (length > 3) & ~compound
+        # "pen-is" and "who.re" are two words each, and "pre-position" has one.
+        parts = [replaced(tokens, [(cut, "")]) for cut in ("[._-].*", "^[^._-]*[._-]+")]
+        head, tail = (self.dictionary.is_common(p) & (tf.strings.length(p) > 1) for p in parts)
+        broken = tf.where(
+            abusive,
+            (length > 3) & ~(head & tail),
+            (length > 4) & ~(head | tail) & self.dictionary.is_common(found),
+        )
         long = tf.strings.length(tokens) > tf.where(matches(tokens, "[a-z]+"), 4, 3)
         mixed = abusive | (long & ((stem > 1) | (length > 4)))
         return tf.where(

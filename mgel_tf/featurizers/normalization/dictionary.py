@@ -1,4 +1,4 @@
-"""Real words and names, which are never rewritten. `tools/word_lists.py` makes the two lists."""
+"""Real words and names, which are never rewritten. `tools/word_lists.py` makes the lists."""
 
 import functools
 import lzma
@@ -11,7 +11,10 @@ FOLDER = Path(__file__).with_name("word_lists")
 
 
 def word_list(name: str) -> list[str]:
-    """In lower case: "common" has everyday English and no names, and "rare" has all the rest."""
+    """In lower case. "common" has everyday English and no names, and "rare" has all the rest.
+
+    "foreign" has obscure words of other languages which, in an English text, are more likely typos.
+    """
     return _content(name).decode().split()
 
 
@@ -24,6 +27,7 @@ class Dictionary:
     def __init__(self) -> None:
         common = _sorted_hashes("common")
         self._common = tf.constant(common)
+        self._foreign = tf.constant(_sorted_hashes("foreign"))
         self._every = tf.constant(np.sort(np.concatenate([common, _sorted_hashes("rare")])))
 
     def has(self, words: tf.Tensor) -> tf.Tensor:
@@ -31,6 +35,9 @@ class Dictionary:
 
     def is_common(self, words: tf.Tensor) -> tf.Tensor:
         return _among(words, self._common)
+
+    def is_foreign(self, words: tf.Tensor) -> tf.Tensor:
+        return _among(words, self._foreign)
 
 
 def _content(name: str) -> bytes:

@@ -6,6 +6,7 @@ Accents and look-alike letters are some language's own, so they go only where th
 import json
 import re
 import unicodedata
+from dataclasses import dataclass
 
 import tensorflow as tf
 import tensorflow_text as tf_text
@@ -44,6 +45,7 @@ _ALPHABETS = r"\x{370}-\x{58F}\x{1F00}-\x{1FFF}"
 _BEYOND_ASCII = rf"{ACCENTED}{_ALPHABETS}\x{{2C60}}-\x{{2C7F}}\x{{A720}}-\x{{A7FF}}"
 _WORD = f"[A-Za-z0-9]*[{_BEYOND_ASCII}][A-Za-z0-9{_BEYOND_ASCII}]*"
 _MIXED = f"[A-Za-z{ACCENTED}].*[{_LIKE}]|[{_LIKE}].*[A-Za-z{ACCENTED}]"
+_CYRILLIC_IN_LATIN = r"[A-Za-z].*\p{Cyrillic}.*[A-Za-z]|\p{Cyrillic}[A-Za-z]{2}"
 _LATIN_NAME = re.compile(
     r"(?:LATIN|NEGATIVE \w+ LATIN|REGIONAL INDICATOR SYMBOL) (?:SMALL |CAPITAL )?LETTER"
     r" (?:SMALL CAPITAL |DOTLESS |SCRIPT |OPEN )?([A-Z])(?: WITH .*)?"
@@ -110,22 +112,45 @@ def plain_words(texts: tf.Tensor, tables: Tables, dictionary: Dictionary) -> tf.
         readable = matches(written, rf"(?:[^{_ALPHABETS}]|[{_LIKE}])+")
         bare = replaced(tf.where(readable, written, ""), [(r"[\x{300}-\x{36F}]", "")])
         plain = tf.strings.lower(respelled(bare, "[^[:ascii:]]", latin))
-        known, abusive = is_in(tables["words"], plain), is_in(tables["abusive"], plain)
-        english = tf.gather(contains(texts, ENGLISH), rows)
-
-        mixed = readable & contains(written, _MIXED) & (tf.strings.length(plain) > 2)
-        # "сор" is Russian, unless it stands among disguises, or spells abuse in an English text.
-        among = (count_in_row(mixed, rows) > 0) | (abusive & english)
-        look_alike = tf.where(count_in_row(~readable, rows) > 0, mixed & known, mixed | among)
-
-        folded, long = tf_text.case_fold_utf8(written), tf.strings.length(plain) > 3
-        # Few words of any language have three accents.
-        telling = english | abusive | contains(written, "(?:[^[:ascii:]].*){3}")
-        unreal = ~dictionary.has(folded)
-        accented = known & unreal & tf.where(long, telling, abusive & english)
-        accented |= long & unreal & (count_in_row(accented, rows) > 1)
-
-        disguised = readable & tf.where(contains(written, f"[{_LIKE}]"), look_alike, accented)
-        return tf.where(disguised, plain, folded)
+        words = _Words(
+            written,
+            rows,
+            readable,
+            known=is_in(tables["words"], plain),
+            abusive=is_in(tables["abusive"], plain),
+            long=tf.strings.length(plain) > 3,
+            in_english=tf.gather(contains(texts, ENGLISH), rows),
+        )
+        folded = tf_text.case_fold_utf8(written)
+        accented = words.are_accented(~dictionary.has(folded))
+        disguised = tf.where(contains(written, f"[{_LIKE}]"), words.look_alike(), accented)
+        return tf.where(readable & disguised, plain, folded)
 
     return respelled_by_row(texts, _WORD, read)
+
+
+@dataclass(frozen=True)
+class _Words:
+    """The words that are not ASCII, with what they would be in plain letters. All are [words]."""
+
+    written: tf.Tensor
+    rows: tf.Tensor
+    readable: tf.Tensor  # each of its letters passes for a Latin one
+    known: tf.Tensor
+    abusive: tf.Tensor
+    long: tf.Tensor
+    in_english: tf.Tensor
+
+    def look_alike(self) -> tf.Tensor:
+        """A word that mixes scripts to spell a known one is a disguise. "TNFα" is a name."""
+        sure = contains(self.written, _MIXED) & self.known & (self.long | self.abusive)
+        # "сор" is Russian, unless it stands among disguises or spells abuse in an English text.
+        likely = (count_in_row(sure, self.rows) > 0) | (self.abusive & self.in_english)
+        likely |= contains(self.written, _CYRILLIC_IN_LATIN)
+        return sure | (likely & tf.equal(count_in_row(~self.readable, self.rows), 0))
+
+    def are_accented(self, unlisted: tf.Tensor) -> tf.Tensor:
+        # Few words of any language have three accents.
+        telling = self.in_english | self.abusive | contains(self.written, "(?:[^[:ascii:]].*){3}")
+        sure = self.known & unlisted & tf.where(self.long, telling, self.abusive & self.in_english)
+        return sure | (self.long & unlisted & (count_in_row(sure, self.rows) > 1))

@@ -20,7 +20,7 @@ _MOST_WORDS = 20_000
 _LEAST_TEXTS, _LEAST_TEXTS_IF_UNLISTED = 3, 20
 _LEAST_ABUSIVE_TEXTS, _LEAST_ABUSIVE_SHARE = 10, 0.65
 # Each short word has neighbours that are names or foreign words, so few are worth the risk.
-_MOST_WITH_TYPOS, _MOST_SHORT_WITH_TYPOS, _LONG = 1200, 500, 7
+_MOST_WITH_TYPOS, _MOST_SHORT_WITH_TYPOS, _LONG = 1200, 700, 7
 _WORD = re.compile(r"\b[a-z]{2,20}\b")
 _SOUNDS = [("f", "ph"), ("ck", "k"), ("ck", "q"), ("ck", "cc"), ("c", "k"), ("s", "z"), ("u", "v")]
 _SOUNDS += [("u", "oo"), ("i", "ee"), ("i", "l"), ("l", "i"), ("er", "a"), ("g", "q")]
@@ -43,11 +43,11 @@ def learn(texts: Sequence[str], abusive: Sequence[bool]) -> tuple[Pairs, bytes]:
     share = {word: in_abuse[word] / every[word] for word in kept}
     usual = (word for word in kept if in_abuse[word] >= _LEAST_ABUSIVE_TEXTS)
     insults = [word for word in usual if share[word] >= _LEAST_ABUSIVE_SHARE]
-    # A spelling that any benign text has may be a word or a name.
+    # A spelling that benign texts often have may be a word or a name.
     unseen = {
         typo: word
         for typo, word in _typos_of(insults)
-        if every[typo] == in_abuse[typo] < _LEAST_ABUSIVE_TEXTS
+        if every[typo] < _LEAST_ABUSIVE_TEXTS and in_abuse[typo] >= every[typo] * 2 / 3
     }
     # People star a word because it is abusive, so "wh*re" is not read as "where".
     starred = sorted(kept, key=lambda word: every[word] * share[word] ** 4)
