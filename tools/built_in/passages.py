@@ -10,7 +10,7 @@ from tools.built_in.label_maps import JIGSAW, LABELS, MENTIONS, TOXICITY
 
 MOST_BYTES = 256
 _CUT = (JIGSAW, "toxic_spans", MENTIONS)
-_SENTENCE_END = re.compile(rb"(?<=[^.][.!?]) +|\n")
+SENTENCE_END = re.compile(rb"(?<=[^.][.!?]) +|\n")
 _LEAST_BYTES = 8
 
 
@@ -34,7 +34,7 @@ def _sentences(rows: Examples) -> Examples:
     found = [
         (sentence.strip(), row)
         for row, text in enumerate(rows.texts)
-        for sentence in _SENTENCE_END.split(text)
+        for sentence in SENTENCE_END.split(text)
         if _LEAST_BYTES <= len(sentence.strip()) <= MOST_BYTES
     ]
     targets = rows.targets[[row for _, row in found]]
