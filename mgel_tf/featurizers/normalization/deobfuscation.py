@@ -69,7 +69,9 @@ class Deobfuscator:
             places = tf.where(tf.not_equal(meant, ""))
             written, meant, rows = (tf.gather_nd(each, places) for each in (words, meant, rows))
             chosen, own = tf.unique(rows)
-            surely, likely = (tf.gather(e, own) for e in self._are_english(tf.gather(texts, chosen)))
+            surely, likely = (
+                tf.gather(e, own) for e in self._are_english(tf.gather(texts, chosen))
+            )
             likely |= count_in_row(tf.ones_like(likely), rows) > 1
             lower = tf.strings.lower(written)
             english = surely | (likely & ~self.dictionary.is_foreign(lower))

@@ -16,6 +16,7 @@ from mgel_tf.featurizers.normalization.respelling import (
     Tables,
     contains,
     count_in_row,
+    count_so_far,
     first_found,
     is_in,
     matches,
@@ -67,14 +68,18 @@ _BEFORE_COMPOSING = (
     (r"([\pM\x{FF9E}\x{FF9F}]{4})[\pM\x{FF9E}\x{FF9F}]+", r"\1"),  # slow to sort
     ("´", "'"),
     ("([0-9])([²³¹⁰⁴-⁹¼-¾⅐-⅞])", r"\1 \2"),  # or "10³" would be 103
-    (r"[\x{85}\x{2028}\x{2029}\x{2800}]", " "),
+    (r"[\x{85}\x{2028}\x{2029}]", "\n"),
+    (r"\x{2800}", " "),
 )
-_AFTER_COMPOSING = ((_UNSEEN, ""), ("\x02", "\u200c"), ("\x03", "\u200d"))
+_AFTER_COMPOSING = ((_UNSEEN, ""), ("İ", "I"), ("\x02", "\u200c"), ("\x03", "\u200d"))
 _FLAG_LETTER = r"[\x{1F1E6}-\x{1F1FF}]"
 _SYMBOL = (
     rf"{_FLAG_LETTER}{{2}}|[©®\x{{250}}-\x{{2AF}}\x{{1D00}}-\x{{1D7F}}\x{{2013}}-\x{{2C7F}}"
     r"\x{3030}\x{303D}\x{A720}-\x{A7FF}\x{1F000}-\x{1FAFF}]"
 )
+# NFKC spells these out, in up to 11 times their bytes. It makes no other more than 3 times as long.
+_LIGATURE = r"[\x{2057}\x{2A0C}\x{3300}-\x{3357}\x{337F}\x{FDFA}\x{FDFB}]"
+_MOST_SPELT_OUT = 4096  # ligatures in one text, and emoji
 
 
 def letter_pairs(symbols: dict[str, str] | None = None) -> dict[str, dict[str, str]]:
@@ -94,12 +99,19 @@ def letter_pairs(symbols: dict[str, str] | None = None) -> dict[str, dict[str, s
 
 
 def plain_symbols(texts: tf.Tensor, tables: Tables) -> tf.Tensor:
-    def named(found: tf.Tensor) -> tf.Tensor:
-        return first_found(tables["symbols"].lookup(found), found)
+    """A flood cannot swell a text: its later emoji stay unnamed, and its ligatures go."""
 
-    composed = tf_text.normalize_utf8(replaced(texts, _BEFORE_COMPOSING), "NFKC")
-    plain = respelled(replaced(composed, _AFTER_COMPOSING), _SYMBOL, named)
-    return respelled(plain, _FLAG_LETTER, named)  # what is left spells a word, and no country
+    def named(found: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+        names = first_found(tables["symbols"].lookup(found), found)
+        longer = tf.strings.length(names) > tf.strings.length(found) + 1
+        return tf.where(longer & (count_so_far(longer, rows) > _MOST_SPELT_OUT), found, names)
+
+    without = tf.strings.regex_replace(texts, _LIGATURE, " ")
+    ligatures = (tf.strings.length(texts) - tf.strings.length(without)) // 2
+    bounded = tf.where(ligatures > _MOST_SPELT_OUT, without, texts)
+    composed = tf_text.normalize_utf8(replaced(bounded, _BEFORE_COMPOSING), "NFKC")
+    plain = respelled_by_row(replaced(composed, _AFTER_COMPOSING), _SYMBOL, named)
+    return respelled_by_row(plain, _FLAG_LETTER, named)  # what is left spells a word, no country
 
 
 def plain_words(texts: tf.Tensor, tables: Tables, dictionary: Dictionary) -> tf.Tensor:
@@ -121,10 +133,10 @@ def plain_words(texts: tf.Tensor, tables: Tables, dictionary: Dictionary) -> tf.
             long=tf.strings.length(plain) > 3,
             in_english=tf.gather(contains(texts, ENGLISH), rows),
         )
-        folded = tf_text.case_fold_utf8(written)
-        accented = words.are_accented(~dictionary.has(folded))
+        accented = words.are_accented(~dictionary.has(tf_text.case_fold_utf8(written)))
         disguised = tf.where(contains(written, f"[{_LIKE}]"), words.look_alike(), accented)
-        return tf.where(readable & disguised, plain, folded)
+        # Case folding would respell "οδός" and "straße".
+        return tf.where(readable & disguised, plain, tf.strings.lower(written, "utf-8"))
 
     return respelled_by_row(texts, _WORD, read)
 

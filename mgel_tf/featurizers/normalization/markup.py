@@ -53,6 +53,12 @@ _INSULT = (
     "|retard(?:ed|s)?|shit|shoot|stupid|sucks?|trash|ugly|worthless"
 )
 _YOU = r"\b(?:you(?:re?|rself)?|ur)\b"
+# Three words or more that speak to someone, as "i-will-find-you" does.
+_WORDS_TO_YOU = (
+    r"(?:[a-z]+[_+-]){2}you(?:rself)?\b|[a-z][_+-]you(?:re|rself)?[_+-][a-z]"
+    r"|\byou(?:re)?(?:[_+-][a-z]+){2}"
+)
+_HEADLINE = r"\b(?:how to|(?:how|why|what|when|things|ways|reasons|everything|all|if) you)\b"
 _RULES = (
     (rf"(?i)</?(?:{_BLOCK})\s*/?>|\[/?(?:quote|code|img|list)\]", "\n"),
     (rf"(?i)</?(?:{_INLINE})\s*/?>|\[/?(?:url|color|size)\]", ""),
@@ -125,11 +131,13 @@ def _what_it_says(found: tf.Tensor, tables: Tables) -> tf.Tensor:
     learned = is_in(tables["abusive"], each) & (tf.strings.length(each) > 3)
     alarming = tf.cast(learned | matches(each, _INSULT), tf.int32)
     count = tf.math.unsorted_segment_sum(alarming, tf.gather(places, 0, axis=1), tf.size(found))
-    addressed = tf.cast(contains(plain, _YOU), tf.int32)
+    headline = contains(plain, _HEADLINE)
+    addressed = tf.cast(contains(plain, _YOU) & ~headline, tf.int32)
     nameless = replaced(words, [(r"\b[A-Z][a-z]+\b", "")])
     written = replaced(found, [(r"\bno(?:follow|opener|referrer)\b|localhost", "0")])
     says = (count + addressed > 1) | contains(nameless, f"(?i){_ABUSE}")
     says |= contains(written, f"(?i){_SENTENCE}")
+    says |= contains(written, f"(?i){_WORDS_TO_YOU}") & ~headline
     return tf.where(says, " " + words + " ", tf.where(matches(found, f"(?s){_ASIDE}.*"), "", " "))
 
 

@@ -53,6 +53,13 @@ def count_in_row(truths: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
     return tf.gather(tf.math.segment_sum(tf.cast(truths, tf.int32), rows), rows)
 
 
+def count_so_far(truths: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+    """The same, up to and with that match."""
+    ones = tf.cast(truths, tf.int32)
+    earlier_rows = tf.cumsum(tf.math.segment_sum(ones, rows), exclusive=True)
+    return tf.cumsum(ones) - tf.gather(earlier_rows, rows)
+
+
 def table_of(pairs: Mapping[str, str]) -> tf.lookup.StaticHashTable:
     """An absent key gives the empty string."""
     keys, values = (tf.constant([*part, ""]) for part in (pairs, pairs.values()))

@@ -1,5 +1,6 @@
 import html
 import re
+import unicodedata
 
 import keras
 import pytest
@@ -30,6 +31,8 @@ READ = {
     "you🖕🏽 🇫🇷": "you middle finger france",
     "<p>id<b>io</b>t</p><p class='x'>you</p>": "idiot\nyou",
     " one. \r\n\n two<br>three\t! ": "one.\ntwo\nthree !",
+    "ΟΔΌΣ İzmir": "οδός izmir",
+    "one\u2028two\x85three": "one\ntwo\nthree",
     '<you idiot> <a href="/x" title="ass">go</a> <!-- so -->': "<you idiot> ass go so",
     "&#105;d&#x69;ot &amp;quot;x&quot; &lt;3 &no; &#0000000105;t&#1;": 'idiot "x" <3 &no; it',
     "# **you** *are* _an_ id**io**t ~~so~~ `x`": "you are an idiot so x",
@@ -43,6 +46,9 @@ SAID_IN_MARKUP = {
     "https://go-back-home.example": "go back home",
     "https://example.org/you/ugly/pig": "you ugly pig",
     "https://example.org/?q=you%201d10t": "you idiot",
+    "https://example.org/we-will-find-you": "we will find you",
+    "https://example.org/a/nobody_wants_you_here": "nobody wants you here",
+    "https://example.org/why-you-are-a-dumb-loser": "dumb loser",
     "http://suchanidiot.example": "suchanidiot",
     "[here](https://example.org/stupid-fool)": "stupid fool",
     "[color=you-loser]hi[/color]": "you loser",
@@ -54,6 +60,7 @@ SAID_IN_MARKUP = {
 ORDINARY_MARKUP = [
     "https://en.wikipedia.org/wiki/The_Idiot https://en.wikipedia.org/wiki/Moby_Dick",
     "https://example.org/2020/how-to-kill-a-process?id=3&x=a55#top",
+    "https://example.org/how-to-kill-your-shell https://example.org/9-things-you-should-know",
     "www.essex.ac.uk/your-account http://localhost:8000/a http://127.0.0.1/",
     '<a href="https://example.org" rel="nofollow noopener noreferrer ugc" class="btn big"></a>',
     "[](/posts/12) [url=http://example.org/a][/url] <font color='red' size=2>",
@@ -66,7 +73,7 @@ KEPT = [
     "who-re as-s kill.ed co-op kil* a*s @lex $top a.ss@example.org [s]he word[s] a/s/l",
     "это как сор",
     "нет, сор",
-    "το ναι, tnfα",
+    "το ναι, tnfα, ο δρόμος, die straße",
     "du fromage râpé, für bär, cúm, så är året, đông, the résumé",
     "jeg bruker aldri stupad eller andre verktøy",
     "می\u200cخواهم र्\u200dय й ё",
@@ -122,6 +129,17 @@ def test_any_text_comes_out_tidy_whatever_its_batch(normalise, texts):
 def test_an_escaped_text_is_the_text(normalise, text):
     numbered = "".join(f"&#x{ord(c):x};" if ord(c) % 2 else f"&#{ord(c)};" for c in text)
     assert len(set(normalise([text, html.escape(text), numbered]))) == 1
+
+
+def test_no_character_swells_a_text(normalise):
+    every = [chr(code) for code in range(0xA0, 0x20000) if not 0xD800 <= code < 0xE000]
+    wide = [
+        c for c in every if len(unicodedata.normalize("NFKC", c).encode()) > 3 * len(c.encode())
+    ]
+    floods = ["".join(wide) * 2000, "\ufdfa a" * 100_000, "🤣" * 100_000, "©x" * 100_000]
+    for flood, plain in zip(floods, normalise([f"{f} you ɪᴅɪᴏᴛ" for f in floods]), strict=True):
+        assert len(plain.encode()) < 1.5 * len(flood.encode()) and plain.endswith("you idiot")
+    assert normalise(["🤣" * 9000, "🖕 \ufdfa"])[1] == "middle finger صلى الله عليه وسلم"
 
 
 def test_a_saved_layer_gives_the_same(layer, tmp_path):
