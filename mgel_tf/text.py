@@ -74,8 +74,13 @@ def fingerprint(text: Text) -> int:
         text = text.decode(errors="replace")
     if text.isascii():
         return coarse_fingerprint(text)
-    composed = unicodedata.normalize("NFC", _LAST_OF_MANY_MARKS.sub(r"\1", text))
+    composed = unicodedata.normalize("NFC", without_endless_marks(text))
     return _hash(_WITHOUT_MEANING.sub("", composed.casefold()) or text.strip())
+
+
+def without_endless_marks(text: str) -> str:
+    """Cuts each long run of accents short, since composing one takes quadratic time."""
+    return _LAST_OF_MANY_MARKS.sub(r"\1", text)
 
 
 def coarse_fingerprint(text: Text) -> int:
