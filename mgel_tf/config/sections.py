@@ -19,6 +19,7 @@ class Windows:
     size: Annotated[int, Between(32, 1 << 20)] = 256
     overlap: Annotated[int, Between(0)] = 48
     tail: Annotated[int, Between(0)] = 96
+    sentences: bool = later(False)
 
     def __post_init__(self) -> None:
         if self.overlap > self.size // 2:

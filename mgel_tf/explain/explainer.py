@@ -21,7 +21,7 @@ class Explainer:
     def __init__(self, scorer: "Scorer", predict: Callable[[Sequence[str]], np.ndarray]) -> None:
         self._scorer, self._predict, self._preprocessor = scorer, predict, scorer.preprocessor
         self._artifact, cut = scorer.artifact, scorer.artifact.config.windows
-        self._bounds = traced(lambda texts: window_bounds(texts, cut.size, cut.overlap, cut.tail))
+        self._bounds = traced(lambda texts: window_bounds(texts, cut))
 
     def __call__(self, texts: Iterable[Text]) -> list[list[Span]]:
         return [spans for batch in batched(decode_all(texts), len) for spans in self._spans(batch)]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import keras
 import tensorflow as tf
 
+from mgel_tf.config.sections import Windows
 from mgel_tf.data.streams import RawText
 from mgel_tf.featurizers.bert.inputs import BertInputs, Inputs
 from mgel_tf.featurizers.bert.masking import mask
@@ -54,7 +55,7 @@ class MaskedBatches:
 
     def _windows(self, texts: tf.Tensor) -> tf.Tensor:
         """Long texts are cut, so that all of each is learned from."""
-        return cut_windows(texts, self.config.windows.size, 0, 0)[0]
+        return cut_windows(texts, Windows(self.config.windows.size, 0, 0))[0]
 
     def _bucketed(self, texts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         windows, count = self._windows(texts), 0 if self.static else _BUCKETS

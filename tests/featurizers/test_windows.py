@@ -1,12 +1,15 @@
+import random
+
 import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mgel_tf.config.sections import Windows
 from mgel_tf.featurizers.windows import cut_windows
 
 
 def windows_of(texts, size=64, overlap=32, tail=32):
-    windows, rows = cut_windows(tf.constant(texts, tf.string), size, overlap, tail)
+    windows, rows = cut_windows(tf.constant(texts, tf.string), Windows(size, overlap, tail))
     pairs = list(zip(windows.numpy(), rows.numpy(), strict=True))
     return [[w.decode() for w, row in pairs if row == number] for number in range(len(texts))]
 
@@ -33,3 +36,22 @@ def test_a_cut_never_splits_a_character(text):
     (windows,) = windows_of([text])
     assert all(window in text and len(window.encode()) <= 64 + 24 for window in windows)
     assert text.startswith(windows[0]) and text.endswith(windows[-1])
+
+
+def sentences_of(texts):
+    cut = Windows(256, sentences=True)
+    windows, rows = (own.numpy() for own in cut_windows(tf.constant(texts, tf.string), cut))
+    return [[window.decode() for window in windows[rows == row][1:]] for row in range(len(texts))]
+
+
+def test_each_sentence_is_a_window_too():
+    texts = ["Hello there. Go away!! Why?\nno idea", "", "Just one. ", "Ask J. Doe... or not"]
+    assert sentences_of(texts) == [["Hello there.", "Go away!!", "Why?", "no idea"], [], [], []]
+    assert sentences_of([]) == []
+
+
+def test_a_texts_sentences_do_not_depend_on_its_batch():
+    draw = random.Random(0)
+    texts = ["".join(draw.choices("ab.. !\né", k=draw.randrange(14))) for _ in range(150)]
+    together = sentences_of(texts)
+    assert any(together) and together == [sentences_of([text])[0] for text in texts]

@@ -41,7 +41,7 @@ class Mgel(Scorer):
         Where the first member finds a window clear, its scores stand for the others' too.
         """
         cut = self.artifact.config.windows
-        windows, rows = cut_windows(self.preprocessor(texts), cut.size, cut.overlap, cut.tail)
+        windows, rows = cut_windows(self.preprocessor(texts), cut)
         first = self._ask(self._ensemble.first, windows)
         unclear = tf.where(tf.reduce_max(first, axis=1) >= self._ensemble.clear_below)
         asked = tf.gather_nd(windows, unclear)

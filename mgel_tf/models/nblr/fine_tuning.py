@@ -32,7 +32,7 @@ def fine_tune(start: Artifact, split: Split, run: Run) -> Artifact:
     config, rows = start.config, split.train
     assert isinstance(config, NblrConfig)
     cut = config.windows
-    windows, owners = cut_windows(tf.constant(rows.texts), cut.size, cut.overlap, cut.tail)
+    windows, owners = cut_windows(tf.constant(rows.texts), cut)
     features = feature_matrix(ngrams_of(start), [*rows.texts, *windows.numpy()])
     weights, biases = start.arrays["weights"].astype(np.float32), start.arrays["biases"]
     odds, used = features @ weights + biases, np.unique(features.indices)
