@@ -3,6 +3,7 @@
 import hashlib
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
@@ -11,6 +12,8 @@ import regex
 from mgel_tf.errors import InputError
 
 MAX_TEXT_BYTES = 1 << 20
+MAX_NORMALISED_BYTES = 3 << 19  # after NFKC, which every tokenizer here may apply
+_MOST_GROWTH = 11  # of U+FDFA, under NFKC
 # Small enough that a batch's n-grams stay in the processor's cache.
 _BATCH_CHARACTERS = 1 << 16
 _BATCH_TEXTS = 1024
@@ -35,7 +38,20 @@ def to_utf8(text: Text, where: str = "a text") -> bytes:
         raise InputError(
             f"{where} has {len(data):,} bytes, past the limit of {MAX_TEXT_BYTES:,}; split it"
         )
+    if len(data) * _MOST_GROWTH > MAX_NORMALISED_BYTES and not data.isascii():
+        _require_bounded_growth(data.decode(errors="ignore"), where)
     return data
+
+
+def _require_bounded_growth(text: str, where: str) -> None:
+    """Character by character, since normalising a long run of accents takes quadratic time."""
+    counts = Counter(text).items()
+    size = sum(count * len(unicodedata.normalize("NFKC", own).encode()) for own, count in counts)
+    if size > MAX_NORMALISED_BYTES:
+        raise InputError(
+            f"{where} has {size:,} bytes once its ligatures are spelt out, past the limit of"
+            f" {MAX_NORMALISED_BYTES:,}; split it"
+        )
 
 
 def as_list(column: Any) -> list[Any]:

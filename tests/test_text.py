@@ -4,13 +4,16 @@ import unicodedata
 
 import numpy as np
 import pytest
+import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mgel_tf import InputError
 from mgel_tf.models import loading
+from mgel_tf.models.preprocessor import Preprocessor
 from mgel_tf.models.registry import config_from
 from mgel_tf.saving import model_folder
-from mgel_tf.text import coarse_fingerprint, fingerprint
+from mgel_tf.text import coarse_fingerprint, fingerprint, to_utf8
 from tests.toy import FIXTURES
 
 
@@ -51,3 +54,16 @@ def test_a_model_knows_its_training_texts_by_the_fingerprint_that_it_stored(tmp_
     )
     known = model_folder.read(tmp_path, config_from).trained_on(["ok 👍", "ok 🤮", "no"])
     assert known.tolist() == [True, coarse, False]
+
+
+def test_a_text_that_swells_under_nfkc_is_refused():
+    assert to_utf8("é…½" * 140_000) and to_utf8("\ufdfa" * 40_000)
+    for text in ("\ufdfa" * 50_000, ("\u3316 " * 100_000).encode()):
+        with pytest.raises(InputError, match="past the limit of 1,572,864"):
+            to_utf8(text)
+
+
+def test_a_graph_is_not_swollen_either():
+    prepare = Preprocessor(config_from({"kind": "nblr"}), {})
+    flood, few = prepare(tf.constant(["\ufdfaa" * 5000, "\ufdfa"])).numpy()
+    assert (flood, few.decode()) == (b" a" * 5000, "\ufdfa")

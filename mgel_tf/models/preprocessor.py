@@ -14,6 +14,7 @@ from mgel_tf.data.examples import Examples
 from mgel_tf.data.splits import Split
 from mgel_tf.featurizers import Normalise
 from mgel_tf.featurizers.base import string_batches, traced
+from mgel_tf.featurizers.normalization.letters import without_ligature_floods
 from mgel_tf.featurizers.normalization.markup import with_blank_quotes, without_quotes
 
 PREFIX = "normalise_"
@@ -22,10 +23,12 @@ PREFIX = "normalise_"
 class Preprocessor:
     def __init__(self, config: Config, arrays: Mapping[str, np.ndarray]) -> None:
         self._config = config
-        self.arrays = {name: array for name, array in arrays.items() if name.startswith(PREFIX)}
         self.normaliser = Normalise() if config.normalise else None
+        self.arrays: dict[str, np.ndarray] = {}
         if self.normaliser:
-            self.normaliser.set_state({k.removeprefix(PREFIX): v for k, v in self.arrays.items()})
+            own = {k.removeprefix(PREFIX): v for k, v in arrays.items() if k.startswith(PREFIX)}
+            self.normaliser.set_state(own)
+            self.arrays = {PREFIX + k: v for k, v in self.normaliser.get_state().items()}
 
     @classmethod
     def learned(cls, config: Config, train: Examples) -> "Preprocessor":
@@ -37,7 +40,11 @@ class Preprocessor:
 
     def __call__(self, texts: tf.Tensor) -> tf.Tensor:
         texts = without_quotes(texts) if self._config.skip_quotes else texts
-        return self.normaliser.call(texts) if self.normaliser else texts
+        return self.normaliser.call(texts) if self.normaliser else without_ligature_floods(texts)
+
+    def stored_in(self, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """A model's arrays with this one's. An older normaliser's go, with their rare words."""
+        return {k: v for k, v in arrays.items() if not k.startswith(PREFIX)} | self.arrays
 
     def tables(self) -> list[Any]:
         return self.normaliser.tables() if self.normaliser else []

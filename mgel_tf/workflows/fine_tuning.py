@@ -76,7 +76,7 @@ def _fine_tuned(
     learned = registry.learning(start.config).fine_tune(start, prepared, run)
     return replace(
         learned,
-        arrays={**learned.arrays, **preprocessor.arrays},
+        arrays=preprocessor.stored_in(learned.arrays),
         members=members,
         data={**data, "init": start.data},
         seen=np.union1d(start.seen, seen),

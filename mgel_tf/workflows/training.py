@@ -121,7 +121,7 @@ def fit(start: Artifact, split: Split, run: Run) -> Artifact:
     learned = registry.learning(config).fit(
         replace(start, members=members, seen=seen), prepared, run
     )
-    learned = replace(learned, arrays={**learned.arrays, **preprocessor.arrays})
+    learned = replace(learned, arrays=preprocessor.stored_in(learned.arrays))
     if isinstance(config, MgelConfig) and config.ensemble.max_auc_loss:
         return cascade.tuned(learned, [split.validation], config.ensemble.max_auc_loss)
     return learned

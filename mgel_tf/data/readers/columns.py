@@ -122,7 +122,8 @@ def find_text_column(columns: Collection[str], wanted: str | None, source: str) 
     if len(found) != 1:
         raise InputError(
             f"{source}: cannot tell which of {_listed(found or columns)} is the text column;"
-            " name it with --text_column (and add --noheader for a table with no header)"
+            " name it with --text_column (which also finds a header below a title), and add"
+            " --noheader for a table with no header"
         )
     return found[0]
 

@@ -46,7 +46,8 @@ def find_header(name: str, head: Sequence[Sequence[Any]], text_column: str | Non
             widths[n] = 1  # a title with a comma in it
 
     def follows_a_title(n: int) -> bool:
-        return not n or not widths[n - 1] or sum(map(bool, widths[:n])) == 1
+        remarks = all(str(cells[0]).startswith("#") for cells in head[:n] if filled(cells))
+        return remarks or not widths[n - 1] or sum(map(bool, widths[:n])) == 1
 
     # Below a row as wide as itself, a "comment" is more likely a value than a name.
     wide = [

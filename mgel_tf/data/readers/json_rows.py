@@ -35,11 +35,13 @@ def read_jsonl(file: TextFile, options: ReadOptions) -> Table:
 def read_json(file: TextFile, options: ReadOptions) -> Table:
     """The objects of the file are its rows, unless the first is a wrapping around posts."""
     head = file.peek(_FIRST_VALUE).lstrip()[:_FIRST_VALUE]
+    if not head:
+        raise InputError(f"{file.name} is empty")
     try:
         first, end = json.JSONDecoder().raw_decode(head)
     except (ValueError, RecursionError):
         first, end = None, 0
-    if head and (not isinstance(first, dict) or _wraps(first, not head[end:].strip(), options)):
+    if not isinstance(first, dict) or _wraps(first, not head[end:].strip(), options):
         return _posts(_Document(file), options)
     if "\n" in head[:end]:
         return _table(file.name, _Document(file).items("text"), options.text_column)

@@ -15,7 +15,12 @@ _BATCH_ROWS = 16  # a value that is stored once may fill every row, so sizes on 
 
 
 def read_parquet(name: str, stream: IO[bytes], options: ReadOptions) -> Table:
-    file = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
+    try:
+        file = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
+    except OSError as error:
+        if "too deeply nested" in str(error):  # newer Arrow has the same limit, and other advice
+            raise InputError(f"{name}: {limits.TOO_DEEP}") from error
+        raise
     for group in map(file.metadata.row_group, range(file.num_row_groups)):
         if cause := _limit_passed(group):
             raise InputError(f"{name}: {cause}")

@@ -98,6 +98,13 @@ def letter_pairs(symbols: dict[str, str] | None = None) -> dict[str, dict[str, s
     return {"letters": _LOOK_ALIKES | accented, "symbols": plain | _PUNCTUATION}
 
 
+def without_ligature_floods(texts: tf.Tensor) -> tf.Tensor:
+    """Leaves a text alone unless it has thousands."""
+    without = tf.strings.regex_replace(texts, _LIGATURE, " ")
+    ligatures = (tf.strings.length(texts) - tf.strings.length(without)) // 2
+    return tf.where(ligatures > _MOST_SPELT_OUT, without, texts)
+
+
 def plain_symbols(texts: tf.Tensor, tables: Tables) -> tf.Tensor:
     """A flood cannot swell a text: its later emoji stay unnamed, and its ligatures go."""
 
@@ -106,10 +113,8 @@ def plain_symbols(texts: tf.Tensor, tables: Tables) -> tf.Tensor:
         longer = tf.strings.length(names) > tf.strings.length(found) + 1
         return tf.where(longer & (count_so_far(longer, rows) > _MOST_SPELT_OUT), found, names)
 
-    without = tf.strings.regex_replace(texts, _LIGATURE, " ")
-    ligatures = (tf.strings.length(texts) - tf.strings.length(without)) // 2
-    bounded = tf.where(ligatures > _MOST_SPELT_OUT, without, texts)
-    composed = tf_text.normalize_utf8(replaced(bounded, _BEFORE_COMPOSING), "NFKC")
+    bounded = replaced(without_ligature_floods(texts), _BEFORE_COMPOSING)
+    composed = tf_text.normalize_utf8(bounded, "NFKC")
     plain = respelled_by_row(replaced(composed, _AFTER_COMPOSING), _SYMBOL, named)
     return respelled_by_row(plain, _FLAG_LETTER, named)  # what is left spells a word, no country
 

@@ -139,3 +139,15 @@ def test_any_text_survives_a_csv_file(tmp_path_factory, texts, separator):
 def test_a_fault_is_named_with_its_row(tmp_path, name, content, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path / name, content)
+
+
+def test_remarks_above_a_single_column_are_a_title(tmp_path):
+    (tmp_path / "a.csv").write_text("# Exported: Monday\n# Source: forum\ntext\n#one\ntwo\n")
+    table = open_source(str(tmp_path / "a.csv"), ReadOptions())
+    assert [table.text(row) for row in table.rows] == [b"#one", b"two"]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.json"])
+def test_what_a_failed_export_leaves_is_refused(tmp_path, name):
+    with pytest.raises(InputError, match="is empty"):
+        read(tmp_path / name, "\n")

@@ -1,9 +1,11 @@
 """No real word, name or figure becomes another, and no rare word is stored."""
 
 import itertools
+import json
 import string
 from pathlib import Path
 
+import numpy as np
 import pytest
 import tensorflow as tf
 
@@ -11,7 +13,7 @@ from mgel_tf.featurizers import Normalise
 from mgel_tf.featurizers.base import traced
 from mgel_tf.featurizers.normalization.dictionary import word_list
 from mgel_tf.models import loading
-from mgel_tf.models.preprocessor import PREFIX
+from mgel_tf.models.preprocessor import PREFIX, Preprocessor
 from tests import toy
 
 # Debian's `miscfiles` and macOS have it. The shipped lists were not made from it.
@@ -88,3 +90,15 @@ def test_no_rare_word_is_stored():
 def test_slang_that_many_texts_have_is_learned():
     layer = adapted(*(f"what a zorblax {n}" for n in range(20)))
     assert layer(["z0rblax"]).numpy().tolist() == [b"zorblax"]
+
+
+def test_a_model_that_grows_out_of_an_older_one_drops_its_rare_words():
+    old = loading.read(toy.FIXTURES / "format_2" / "cascade")
+    pairs = json.loads(old.arrays[f"{PREFIX}pairs"].tobytes())
+    pairs["words"]["zorvath"] = "zorvath"
+    arrays = {**old.arrays, f"{PREFIX}pairs": np.frombuffer(json.dumps(pairs).encode(), np.uint8)}
+    before = Preprocessor(old.config, arrays)
+    new = before.stored_in(arrays)
+    assert not any(b"zorvath" in array.tobytes() for array in new.values())
+    texts = ["you 1d10t\ns t u p i d"]
+    assert Preprocessor(old.config, new).normalised(texts) == before.normalised(texts)
