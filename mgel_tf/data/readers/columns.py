@@ -122,19 +122,24 @@ def find_text_column(columns: Collection[str], wanted: str | None, source: str) 
     if len(found) != 1:
         raise InputError(
             f"{source}: cannot tell which of {_listed(found or columns)} is the text column;"
-            " name it with --text_column (which also finds a header below a title), and add"
-            " --noheader for a table with no header"
+            " name it with --text_column (and add --noheader for a table with no header)"
         )
     return found[0]
+
+
+def label_candidates(cells: Collection[str]) -> list[str]:
+    """The columns that are neither identifiers nor the results of `predict`."""
+    candidates = [column for column in cells if not _IDENTIFIER.fullmatch(fold(column))]
+    if "flagged" in cells and any(c == "scores" or c.endswith("_score") for c in cells):
+        candidates = [c for c in candidates if not _OUR_RESULT.fullmatch(c)]
+    return candidates
 
 
 def guess_label_columns(
     cells: Mapping[str, Sequence[Any]], known: Sequence[str], source: str
 ) -> list[str]:
     """Picks among the columns other than the text. `known` are a model's labels, if any."""
-    candidates = [column for column in cells if not _IDENTIFIER.fullmatch(fold(column))]
-    if "flagged" in cells and any(c == "scores" or c.endswith("_score") for c in cells):
-        candidates = [c for c in candidates if not _OUR_RESULT.fullmatch(c)]
+    candidates = label_candidates(cells)
     named = [column for column in candidates if label_named(column, known)]
     _require_one_truth(cells, named, [c for c in candidates if c not in named], source)
     chosen = (
