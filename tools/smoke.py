@@ -1,6 +1,7 @@
 """Checks that a running TF Serving gives a model's own scores, over REST and gRPC.
 
-tools/python -m tools.smoke --model=NAME|DIR [--name=abuse] [--rest=HOST:PORT] [--grpc=HOST:PORT]
+tools/python -m tools.smoke --model=NAME|DIR [--name=abuse] [--label=stable|canary]
+    [--rest=HOST:PORT] [--grpc=HOST:PORT]
 """
 
 import argparse
@@ -18,15 +19,15 @@ TEXTS = ("You are an idiot", "Thanks for the source", "", "café 🙂\n你好", 
 _TOLERANCE, _SECONDS = 1e-4, 60
 
 
-def over_rest(address: str, name: str) -> np.ndarray:
-    url = f"http://{address}/v1/models/{name}:predict"
+def over_rest(address: str, name: str, label: str) -> np.ndarray:
+    url = f"http://{address}/v1/models/{name}/labels/{label}:predict"
     reply = httpx.post(url, json={"instances": TEXTS}, timeout=_SECONDS, trust_env=False)
     return np.array([row["scores"] for row in reply.raise_for_status().json()["predictions"]])
 
 
-def over_grpc(address: str, name: str) -> np.ndarray:
+def over_grpc(address: str, name: str, label: str) -> np.ndarray:
     request = predict_pb2.PredictRequest()
-    request.model_spec.name = name
+    request.model_spec.name, request.model_spec.version_label = name, label
     request.inputs["text"].CopyFrom(tf.make_tensor_proto(list(TEXTS)))
     with grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
         stub = prediction_service_pb2_grpc.PredictionServiceStub(channel)
@@ -48,6 +49,7 @@ def main(words: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", required=True, help="the one that was exported")
     parser.add_argument("--name", default="abuse", help="its name in the server")
+    parser.add_argument("--label", default="stable", help="its label in models.config")
     parser.add_argument("--rest", default="127.0.0.1:8501")
     parser.add_argument("--grpc", default="127.0.0.1:8500")
     arguments = parser.parse_args(words)
@@ -56,8 +58,8 @@ def main(words: Sequence[str] | None = None) -> int:
     except mgel_tf.InputError as error:
         parser.error(str(error))
     verdicts = [
-        _verdict(lambda: over_rest(arguments.rest, arguments.name), expected),
-        _verdict(lambda: over_grpc(arguments.grpc, arguments.name), expected),
+        _verdict(lambda: over_rest(arguments.rest, arguments.name, arguments.label), expected),
+        _verdict(lambda: over_grpc(arguments.grpc, arguments.name, arguments.label), expected),
     ]
     print("REST {}\ngRPC {}".format(*verdicts))
     return int(verdicts != ["ok", "ok"])

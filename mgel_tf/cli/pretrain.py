@@ -47,7 +47,7 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     if "://" not in output:
         atomic.require_writable(Path(output, "file"))
     where = Run(_strategy(values), values.work_dir or f"{output}.training", values.tpu)
-    from mgel_tf.training.strategy import make_strategy
+    from mgel_tf.training.strategy import explaining_lost_workers, make_strategy
 
     make_strategy(where.strategy, where.tpu)  # workers must meet before any other op runs
     from mgel_tf.data.streams import RawText
@@ -57,9 +57,10 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     encoder_folder.require_vacant(output, values.overwrite)
     reading = options.read_options(values, config.split_seed)
     validation = RawText.open(values.validation, reading) if values.validation else None
-    pretraining.pretrain_and_save(
-        config, RawText.open(values.train, reading), validation, where, output
-    )
+    with explaining_lost_workers():
+        pretraining.pretrain_and_save(
+            config, RawText.open(values.train, reading), validation, where, output
+        )
 
 
 def _strategy(values: flags.FlagValues) -> str:

@@ -25,7 +25,7 @@ _FILES = {"/": "page.html", "/docs": "docs.html"} | {
 }
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
 _POLICY = {"Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'"}
-_MODEL_PATHS = "/v1/models/{name}", "/v1/models/{name}/versions/1"
+_MODEL_PATHS = [f"/v1/models/{{name}}{end}" for end in ("", "/versions/1", "/labels/{label}")]
 
 
 class Endpoint(NamedTuple):

@@ -8,17 +8,15 @@ from tensorflow.core.protobuf import saved_model_pb2
 from tensorflow_serving.apis import prediction_log_pb2
 
 from mgel_tf.errors import InputError, listed
-from mgel_tf.evaluation import flagging
-from mgel_tf.featurizers.base import STRINGS
 from mgel_tf.models.classifier import Classifier
+from mgel_tf.serving.signatures import signatures
 
 GRAPH, LABELS = "saved_model.pb", "assets.extra/labels.json"
 WARM_UP, BATCHING = "assets.extra/tf_serving_warmup_requests", "batching_params.pbtxt"
 _BATCHING = {
     "max_batch_size": 1024,  # the server refuses a larger request
     "batch_timeout_micros": 1000,
-    "max_enqueued_batches": 64,
-    "num_batch_threads": 4,
+    "max_enqueued_batches": 16,  # it counts no bytes, so this is the bound on what waits
 }
 _WARM_UP_BATCHES = (["a first text"], ["", "café 🙂", "and a long one " * 100] * 8)
 # TF Serving 2.20 links TensorFlow's ops and tensorflow-text's, of which we use these.
@@ -28,21 +26,11 @@ _UNFIT = ("PyFunc", "Cudnn", "Xla", "ReadFile", "FromTextFile")
 
 
 def write_bundle(model: Classifier, folder: Path) -> None:
-    @tf.function(input_signature=[STRINGS], autograph=False)
-    def serve(text: tf.Tensor) -> dict[str, tf.Tensor]:
-        outputs = model.outputs(text)
-        reached = outputs["scores"] >= flagging.cuts(model.thresholds)
-        return {**outputs, "flagged": tf.reduce_any(reached, axis=1)}
-
-    @tf.function(input_signature=[tf.TensorSpec([None], tf.string)], autograph=False)
-    def parse(examples: tf.Tensor) -> dict[str, tf.Tensor]:
-        features = {"text": tf.io.FixedLenFeature([], tf.string)}
-        return serve(tf.io.parse_example(examples, features)["text"])
-
+    served = signatures(model)
     # A bare module: Keras's own archive would store the weights twice.
     bundle = tf.Module()
-    bundle.resources, bundle.serve = model.resources(), serve
-    tf.saved_model.save(bundle, str(folder), {"serving_default": serve, "examples": parse})
+    bundle.resources, bundle.serve = model.resources(), served["serving_default"]
+    tf.saved_model.save(bundle, str(folder), served)
     require_servable(folder)
     _write_extras(model, folder)
 

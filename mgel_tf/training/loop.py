@@ -18,7 +18,7 @@ from mgel_tf.progress import progress
 from mgel_tf.training.checkpoints import State
 from mgel_tf.training.input_pipeline import InputShard
 from mgel_tf.training.run import Run
-from mgel_tf.training.strategy import is_chief
+from mgel_tf.training.strategy import announce, is_chief
 from mgel_tf.training.train_step import Loss, TrainStep
 
 log = logging.getLogger(__name__)
@@ -60,6 +60,7 @@ class Loop:
     def run(self) -> list[np.ndarray]:
         """Trains from the last checkpoint, if there is one, and returns the best weights."""
         task = self._task
+        announce(self._strategy, self._run.strategy)
         state = State(task.network, self._train_step.variables, self._run.checkpoints)
         state.resume()
         self._require_one_step(int(state.step))

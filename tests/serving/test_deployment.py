@@ -35,6 +35,7 @@ def grpc_address(version):
 
     class StandIn(prediction_service_pb2_grpc.PredictionServiceServicer):
         def Predict(self, request, context):
+            assert request.model_spec.version_label == "stable"
             texts = tf.constant(tf.make_ndarray(request.inputs["text"]))
             outputs = loaded.signatures["serving_default"](text=texts)
             return predict_pb2.PredictResponse(
@@ -63,7 +64,18 @@ def test_the_smoke_test_tells_the_right_model_from_another(
 def test_the_model_config_is_one_that_the_server_can_read():
     text = Path(smoke.__file__).with_name("tf_serving").joinpath("models.config").read_text()
     config = text_format.Parse(text, model_server_config_pb2.ModelServerConfig())
-    assert config.model_config_list.config[0].base_path == "/models/abuse"
+    (model,) = config.model_config_list.config
+    assert model.base_path == "/models/abuse" and set(model.version_labels) == {"stable", "canary"}
+    assert set(model.version_labels.values()) <= set(model.model_version_policy.specific.versions)
+
+
+def test_the_batch_threads_are_set_where_the_server_reads_them(version):
+    folder = Path(smoke.__file__).with_name("tf_serving")
+    compose = (folder / "compose.yaml").read_text()
+    assert "--batching_parameters_file=/config/batching.config" in compose
+    assert "--allow_version_labels_for_unavailable_models" in compose
+    assert "\nnum_batch_threads" in (folder / "batching.config").read_text()
+    assert "num_batch_threads" not in (version / bundle.BATCHING).read_text()
 
 
 @pytest.mark.skipif(sys.platform != "linux" or not shutil.which("gcc"), reason="needs gcc on Linux")

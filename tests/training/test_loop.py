@@ -53,7 +53,7 @@ def regress(
             loop.Task(network, loss, batches, measure, 25 * chosen.epochs, 25, chosen.patience),
             chosen,
             0,
-            Run("", folder),
+            Run(strategy, folder),
         )
     return made.run()[0]
 

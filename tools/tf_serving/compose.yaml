@@ -6,7 +6,9 @@ services:
     command:
       - --model_config_file=/config/models.config
       - --model_config_file_poll_wait_seconds=30
+      - --allow_version_labels_for_unavailable_models  # at the start, no version is loaded yet
       - --enable_batching
+      - --batching_parameters_file=/config/batching.config
       - --enable_per_model_batching_parameters
     volumes:
       - ${EXPORTS:?name the folder that mgel-tf export wrote}:/models/abuse:ro

@@ -30,6 +30,8 @@ def fit(untrained: Artifact, split: Split, run: Run) -> Artifact:
     assert isinstance(config, NblrConfig)
     if run.strategy not in ("auto", "cpu"):
         log.warning("NBLR trains on the CPU, whatever --strategy says")
+    else:
+        log.info("Training on the CPU, as NBLR always does")
     ngrams = NGrams(**dataclasses.asdict(config.ngrams))
     ngrams.adapt(train.texts)
     if not ngrams.features:
