@@ -14,9 +14,10 @@ if TYPE_CHECKING:
     import numpy as np
 
     from mgel_tf.models.classifier import Classifier
+    from mgel_tf.moderation.policy import Policy
     from mgel_tf.saving.artifact import Artifact
 
-__all__ = ["InputError", "load", "predict", "save", "train"]
+__all__ = ["InputError", "load", "load_policy", "moderate", "predict", "save", "train"]
 
 # TensorFlow leaves oneDNN off on processors from before 2019, where it doubles an encoder's speed.
 if platform.machine() == "x86_64":
@@ -91,16 +92,36 @@ def train(
 
 def predict(texts: Iterable[str | bytes], model: "_Path | Classifier" = "fast") -> "np.ndarray":
     """Probabilities, float32 [texts, labels]. A built-in model is loaded once and kept."""
-    from mgel_tf.models import loading
+    return _classifier(model).predict(texts)
 
-    if isinstance(model, str | os.PathLike):
-        model = _preset(model) if model in loading.PRESETS else load(model)
-    return model.predict(texts)
+
+def load_policy(path: _Path) -> "Policy":
+    """Reads a community's rules from a TOML file, and refuses a wrong one by its line."""
+    from mgel_tf.moderation.policy import Policy
+
+    return Policy.load(path)
+
+
+def moderate(
+    texts: Iterable[str | bytes], policy: "_Path | Policy", model: "_Path | Classifier" = "fast"
+) -> list[dict[str, Any]]:
+    """For each text, its "action" (allow, review or hide), "reason", "scores" and "flagged"."""
+    rules = load_policy(policy) if isinstance(policy, str | os.PathLike) else policy
+    model = _classifier(model)
+    return [decision.as_row(model.labels) for decision in rules.decide(model, texts)]
 
 
 def save(model: "Classifier", folder: _Path, *, overwrite: bool = False) -> None:
     """The same as `model.save(folder)`."""
     model.save(folder, overwrite=overwrite)
+
+
+def _classifier(model: "_Path | Classifier") -> "Classifier":
+    from mgel_tf.models import loading
+
+    if isinstance(model, str | os.PathLike):
+        return _preset(model) if model in loading.PRESETS else load(model)
+    return model
 
 
 def _artifact(model: "_Path | Classifier") -> "Artifact":

@@ -12,6 +12,7 @@ from apache_beam.ml.inference.base import ModelHandler, PredictionResult
 from mgel_tf import atomic
 from mgel_tf.evaluation import flagging
 from mgel_tf.models import loading
+from mgel_tf.moderation.policy import Policy
 from mgel_tf.saving.artifact import Artifact
 from mgel_tf.text import Text
 
@@ -25,13 +26,20 @@ class MgelModelHandler(ModelHandler):
     Args:
         model: a built-in name, or a model folder that every worker can read, such as on gs://.
         skip_quotes: whether to leave quoted replies out.
+        policy: a policy, or its file. An inference then has "action" and "reason" too. Its rules
+            go to the workers, who must be able to read its corrections.
     """
 
     def __init__(
-        self, model: str | os.PathLike[str] = "fast", *, skip_quotes: bool = False
+        self,
+        model: str | os.PathLike[str] = "fast",
+        *,
+        skip_quotes: bool = False,
+        policy: Policy | str | os.PathLike[str] | None = None,
     ) -> None:
         super().__init__()
         self._model, self._skip_quotes = model, skip_quotes
+        self._policy = Policy.load(policy) if isinstance(policy, str | os.PathLike) else policy
 
     def load_model(self) -> "Classifier":
         return loading.build(self.read_artifact())
@@ -39,6 +47,9 @@ class MgelModelHandler(ModelHandler):
     def run_inference(
         self, batch: Sequence[Text], model: "Classifier", inference_args: Any = None
     ) -> list[PredictionResult]:
+        if self._policy:
+            found = (own.as_row(model.labels) for own in self._policy.decide(model, batch))
+            return list(map(PredictionResult, batch, found))
         scores = model.predict(batch)
         flags = flagging.flagged(scores, model.thresholds).tolist()
         rows = zip(batch, scores.astype(float).round(9).tolist(), flags, strict=True)

@@ -1,6 +1,7 @@
 """Scores sharded JSONL, CSV or Parquet files with Apache Beam.
 
-usage: mgel-tf bulk --input='shards/*.jsonl' --output=DIR [--model=NAME|DIR] [-- BEAM_FLAG ...]
+usage: mgel-tf bulk --input='shards/*.jsonl' --output=DIR [--model=NAME|DIR] [--policy=FILE]
+                    [-- BEAM_FLAG ...]
 
 It writes scores-*.jsonl, in no order, and rejects-*.jsonl: each bad row, with its reason.
 """
@@ -21,6 +22,7 @@ def define(values: flags.FlagValues) -> None:
     flags.DEFINE_multi_string("input", [], "a file, or a pattern of files; may be repeated", values)
     flags.DEFINE_string("output", None, "a new folder for the results", values)
     options.define_model(values)
+    options.define_policy(values)
     options.define_keep_columns(values)
     options.define_reading(values, labelled=False)
 
@@ -39,17 +41,17 @@ def run(values: flags.FlagValues, beam_flags: Sequence[str]) -> None:
     # Beam's own default would download a runner.
     chosen = PipelineOptions(["--runner=FnApiRunner", *beam_flags])
     FileSystems.set_options(chosen)  # S3 and HDFS take their address and keys from these
-    handler = MgelModelHandler(values.model, skip_quotes=values.skip_quotes)
     try:
         found = {pattern: pipeline.matches(pattern) for pattern in values.input}
         taken = pipeline.matches(f"{values.output.rstrip('/')}/*.jsonl")
-        handler.read_artifact()
+        policy = options.policy(values, MgelModelHandler(values.model).read_artifact())
     except ValueError as error:  # Beam's, for a file system whose package is not installed
         raise InputError(str(error)) from error
     for pattern in (pattern for pattern, files in found.items() if not files):
         raise InputError(f"no file matches {pattern}")
     if taken:
         raise InputError(f"{values.output} already holds {taken[0]}; choose a new folder")
+    handler = MgelModelHandler(values.model, skip_quotes=values.skip_quotes, policy=policy)
     files = sorted({file for own in found.values() for file in own})
     reading, kept = options.read_options(values), options.keep_columns(values)
     here = pipeline.is_local(chosen) and "://" not in values.output

@@ -2,6 +2,7 @@
 
 usage: mgel-tf evaluate [--model=NAME|DIR] --input=FILE [--format=table|json] [--report=HTML]
                         [--against=NAME|DIR [--gate]] [--by=COLUMN] [--scores=COLUMN]
+                        [--policy=FILE]
 
 With --against, it lists the verdicts that change on texts that have no labels. With both --scores
 and --model, it gives the model's thresholds that flag as many texts, and needs no labels either.
@@ -10,6 +11,7 @@ and --model, it gives the model's thresholds that flag as many texts, and needs 
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,13 +30,16 @@ from mgel_tf.evaluation.scored import score_all
 from mgel_tf.evaluation.verdicts import Verdicts
 from mgel_tf.formatting import to_json
 from mgel_tf.models import loading
+from mgel_tf.moderation.policy import Policy
 from mgel_tf.saving.artifact import Artifact
+from mgel_tf.text import decode_all, encode_all
 
 log = logging.getLogger(__name__)
 
 
 def define(values: flags.FlagValues) -> None:
     options.define_model(values)
+    options.define_policy(values)
     options.define_source("input", "labelled texts", values)
     flags.DEFINE_enum("format", "table", ["table", "json"], "how to print the figures", values)
     flags.DEFINE_string("report", None, "an HTML file for curves, thresholds and errors", values)
@@ -54,6 +59,8 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> int:
         raise InputError("--gate compares two models; name the old one with --against")
     if values["scores_threshold"].present and not values.scores:
         raise InputError("--scores_threshold is for --scores; `threshold` changes a model's own")
+    if values.scores and values.policy is not None:
+        raise InputError("a policy's levels are for a model's scores; drop --scores or --policy")
     report = options.output_file(values.report, values.input) if values.report else None
     findings = _find(values)
     print(to_json(findings.as_json(), 2) if values.format == "json" else figures.shown(findings))
@@ -72,10 +79,19 @@ def _find(values: flags.FlagValues) -> Findings:
     wanted = not values.scores or values["model"].present
     model = loading.read(values.model, values.skip_quotes) if wanted else None
     other = None if values.against is None else loading.read(values.against, values.skip_quotes)
+    policy = options.policy(values, model) if model else None
+    if policy and other:
+        policy.levels(other)
+    if values.report:
+        options.require_apart_from_policy(Path(values.report), values, policy)
     rows, notes = _rows(values, model, other)
     examples = rows.examples
     names = _other_names(other, examples.labels, notes) if other else []
     members = grouped([*map(spell, rows.groups)], values.by) if rows.groups else {}
+    if policy and policy.corrections is not None:
+        answers = policy.corrections.look_up(decode_all(examples.texts))
+        if examples.labels and (count := sum(map(bool, answers))):
+            notes.append(f"{count:,} rows have a correction, which flatters the figures")
     for note in notes:
         log.warning("%s", note)
     if rows.stored is not None:
@@ -84,17 +100,24 @@ def _find(values: flags.FlagValues) -> Findings:
         matched = _matched(values.model, model, verdicts, examples) if model else None
         found = Findings(examples, rows.places, values.scores, verdicts, matched=matched)
     elif model:
-        verdicts = _verdicts(model, model.labels, examples)
+        verdicts = _verdicts(model, model.labels, examples, policy)
         found = Findings(examples, rows.places, values.model, verdicts, scales=model.scales)
-    theirs = _verdicts(other, names, examples) if other else None
+    theirs = _verdicts(other, names, examples, policy) if other else None
     return replace(
         found, other_name=values.against, other=theirs, by=values.by, members=members, notes=notes
     )
 
 
-def _verdicts(artifact: Artifact, names: Sequence[str], examples: Examples) -> Verdicts:
-    scores = score_all(loading.build(artifact).predict, examples.texts)
-    return Verdicts(dict(zip(names, artifact.thresholds, strict=True)), scores)
+def _verdicts(
+    artifact: Artifact, names: Sequence[str], examples: Examples, policy: Policy | None = None
+) -> Verdicts:
+    texts, thresholds = examples.texts, dict(zip(names, artifact.thresholds, strict=True))
+    read = encode_all(policy.to_score(texts)) if policy else texts
+    scores = score_all(loading.build(artifact).predict, read)
+    if not policy:
+        return Verdicts(thresholds, scores)
+    decisions = policy.judge(artifact, texts, scores)
+    return Verdicts(thresholds, np.array([own.scores for own in decisions]), decisions)
 
 
 def _matched(name: str, model: Artifact, stored: Verdicts, rows: Examples) -> dict[str, Any]:

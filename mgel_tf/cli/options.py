@@ -7,7 +7,7 @@ import stat
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
@@ -17,6 +17,9 @@ from mgel_tf.data.readers.table import FORMATS, ReadOptions
 from mgel_tf.errors import InputError, listed
 from mgel_tf.training.run import STRATEGIES
 
+if TYPE_CHECKING:
+    from mgel_tf.moderation.policy import Model, Policy
+
 SOURCE = "a file, - for standard input, a corpus such as olid:train, or tfds:NAME:SPLIT"
 
 
@@ -24,6 +27,24 @@ def define_model(values: flags.FlagValues, *, quotes: bool = True) -> None:
     flags.DEFINE_string("model", "fast", "fast, accurate, or a model folder", values)
     if quotes:
         flags.DEFINE_bool("skip_quotes", False, "leave quoted replies out of each text", values)
+
+
+def define_policy(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("policy", None, "a TOML file of rules: allow, review or hide", values)
+
+
+def policy(values: flags.FlagValues, model: "Model") -> "Policy | None":
+    from mgel_tf.moderation.policy import Policy
+
+    return None if values.policy is None else Policy.load(values.policy, model)
+
+
+def require_apart_from_policy(output: Path, values: flags.FlagValues, own: "Policy | None") -> None:
+    """Rules and corrections are inputs too."""
+    if own and output.is_file():
+        require_apart(output.stat(), values.policy, str(output))
+    if own and own.corrections is not None and output.resolve() == own.corrections.path.resolve():
+        raise InputError(f"{output} is for the policy's corrections; write to another file")
 
 
 def define_source(name: str, purpose: str, values: flags.FlagValues) -> None:

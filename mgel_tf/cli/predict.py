@@ -1,6 +1,7 @@
 """Scores texts: one row out for each row in, in order.
 
 usage: mgel-tf predict [TEXT ...] [--input=FILE] [--output=FILE] [--model=NAME|DIR] [--explain]
+                       [--policy=FILE]
 """
 
 import contextlib
@@ -12,6 +13,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from absl import flags
 
 from mgel_tf import atomic
@@ -24,6 +26,7 @@ from mgel_tf.data.sources import open_source, warn_of_nulls
 from mgel_tf.errors import InputError, quoted
 from mgel_tf.evaluation import flagging
 from mgel_tf.models import loading
+from mgel_tf.moderation.policy import Policy
 from mgel_tf.progress import progress
 from mgel_tf.saving.artifact import Artifact
 from mgel_tf.text import Text, batched
@@ -39,6 +42,7 @@ def define(values: flags.FlagValues) -> None:
     options.define_source("input", "what to score", values)
     flags.DEFINE_string("output", None, "a file for the results; else standard output", values)
     options.define_model(values)
+    options.define_policy(values)
     flags.DEFINE_enum("format", None, list(WRITERS), "follows --output's extension", values)
     flags.DEFINE_bool("explain", False, "give the words that drove each score", values)
     options.define_keep_columns(values)
@@ -50,10 +54,13 @@ def run(values: flags.FlagValues, texts: Sequence[str]) -> None:
     output, mode = _output(values.output, source), options.output_mode([source])
     write = WRITERS[values.format or _format_of(output)]
     artifact = loading.read(values.model, values.skip_quotes)
+    policy = options.policy(values, artifact)
+    if output:
+        options.require_apart_from_policy(output, values, policy)
     typed = source == "-" and sys.stdin.isatty()
     table = _table(values, texts, artifact.config.split_seed)
     kept = Selection(table, options.keep_columns(values))
-    results = _score(_posts(table, kept), artifact, typed, values.explain)
+    results = _score(_posts(table, kept), artifact, policy, typed, values.explain)
     first = next(results, None)  # so that bad input prints its error and nothing else
     results = chain([first] if first else [], results)
     with (
@@ -62,9 +69,8 @@ def run(values: flags.FlagValues, texts: Sequence[str]) -> None:
         else contextlib.nullcontext(sys.stdout) as stream
     ):
         shown = results if stream.isatty() else progress("Scoring", results, unit="rows")
-        write(
-            stream, Layout(kept.columns, table.text_column, artifact.labels, values.explain), shown
-        )
+        more = values.explain, bool(policy)
+        write(stream, Layout(kept.columns, table.text_column, artifact.labels, *more), shown)
 
 
 def _output(path: str | None, source: str | None) -> Path | None:
@@ -107,16 +113,22 @@ def _posts(table: Table, kept: Selection) -> Iterator[Post]:
 
 
 def _score(
-    posts: Iterator[Post], artifact: Artifact, typed: bool, explain: bool
+    posts: Iterator[Post], artifact: Artifact, policy: Policy | None, typed: bool, explain: bool
 ) -> Iterator[Result]:
     """Lines that are `typed` at a terminal are answered one by one."""
     model = None
     for batch in ([post] for post in posts) if typed else batched(posts, batch_weight):
         cells, texts = zip(*batch, strict=True)
         model = model or loading.build(artifact)
-        scores = model.predict(texts)
-        flagged = flagging.flagged(scores, artifact.thresholds).tolist()
+        read: Sequence[Text] = policy.to_score(texts) if policy else texts
+        scores = model.predict(read)
+        flagged, said = flagging.flagged(scores, artifact.thresholds).tolist(), []
+        if policy:
+            found = policy.judge(model, texts, scores)
+            scores, flagged = np.array([own.scores for own in found]), [d.flagged for d in found]
+            said = [[own.action for own in found], [own.reason for own in found]]
+            read = [t if own.scores.any() else "" for t, own in zip(read, found, strict=True)]
         # Nine decimals keep a float32's order wherever it matters, without a tail of noise.
         rounded = scores.astype(float).round(9).tolist()
-        spans = model.explain(texts) if explain else [[]] * len(batch)
-        yield from map(Result, cells, texts, rounded, flagged, spans)
+        spans = model.explain(read) if explain else [[]] * len(batch)
+        yield from map(Result, cells, texts, rounded, flagged, spans, *said)

@@ -1,13 +1,15 @@
 """Finds the thresholds that meet one goal on your rows, and stores them.
 
-usage: mgel-tf threshold --model=NAME|DIR --input=FILE [--output=DIR]
+usage: mgel-tf threshold --model=NAME|DIR --input=FILE
+                         [--output=DIR | --policy=FILE --action=review|hide]
                          --precision=P | --recall=R | --false_alarms=R | --share=S
 
-Without --output, the model's own folder is changed. --share needs no labels.
+Without --output or --policy, the model's own folder is changed. --share needs no labels.
 """
 
 import dataclasses
 import logging
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -19,15 +21,18 @@ from mgel_tf.data.examples import Examples
 from mgel_tf.data.rows import Need, read_rows
 from mgel_tf.errors import InputError, listed, quoted
 from mgel_tf.evaluation import thresholds
-from mgel_tf.evaluation.flagging import NEVER, flagged, reached
+from mgel_tf.evaluation.flagging import ACTIONS, NEVER, flagged, reached
 from mgel_tf.evaluation.scales import half_toxic
 from mgel_tf.evaluation.scored import Scored, score_all
 from mgel_tf.evaluation.verdicts import Verdicts, flag_figures
 from mgel_tf.formatting import aligned, figure
 from mgel_tf.models import loading
 from mgel_tf.models.registry import config_from
+from mgel_tf.moderation import levels
+from mgel_tf.moderation.policy import Policy
 from mgel_tf.saving import model_folder
 from mgel_tf.saving.artifact import Artifact
+from mgel_tf.text import encode_all
 
 log = logging.getLogger(__name__)
 
@@ -53,6 +58,8 @@ def define(values: flags.FlagValues) -> None:
     flags.DEFINE_string("output", None, "a folder for a copy with the new thresholds", values)
     flags.DEFINE_bool("overwrite", False, "replace a model that is in --output", values)
     flags.DEFINE_bool("only", False, "labels that --input lacks never flag", values)
+    flags.DEFINE_string("policy", None, "a policy, old or new, to write the levels in", values)
+    flags.DEFINE_enum("action", None, ACTIONS[1:], "whose levels to write in --policy", values)
     options.define_reading(values)
 
 
@@ -61,6 +68,12 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     goals = [name for name in _GOALS if values[name].value is not None]
     if len(goals) != 1:
         raise InputError("give one of --precision, --recall, --false_alarms and --share")
+    if bool(values.policy) != bool(values.action):
+        raise InputError("give --policy together with --action=review or --action=hide")
+    (_for_policy if values.policy else _for_model)(values, goals[0], values[goals[0]].value)
+
+
+def _for_model(values: flags.FlagValues, goal: str, limit: float) -> None:
     if not values.output and values.model in loading.PRESETS:
         raise InputError(f"{values.model} is built in; name a folder for your copy with --output")
     artifact, folder = loading.read(values.model), Path(values.output or values.model)
@@ -69,16 +82,50 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     model_folder.require_vacant(folder, values.overwrite or not values.output)
     rows = _rows(values, artifact)
     scores = score_all(loading.build(artifact).predict, rows.texts)
-    stored = dict(zip(artifact.labels, artifact.thresholds, strict=True))
-    if values.only:
-        stored = {label: own if label in rows.labels else NEVER for label, own in stored.items()}
-    chosen = _choose(goals[0], values[goals[0]].value, Verdicts(stored, scores), rows)
-    if others := [label for label in stored if label not in chosen and stored[label] < NEVER]:
-        log.warning("%s flag texts too, as before; --only stops that", listed(others))
+    stored = _kept(values, artifact.labels, artifact.thresholds, rows)
+    chosen = _choose(goal, limit, Verdicts(stored, scores), rows)
+    _warn_of_others(stored, chosen)
     verdicts = Verdicts(stored | chosen, scores)
     _store(values, artifact, _changed(artifact, verdicts, rows), folder)
-    print(_table(chosen, verdicts, rows))
+    total = f"{verdicts.flagged.sum():,} of the {len(rows):,} rows ({verdicts.flagged.mean():.1%})"
+    print(f"{_table(chosen, verdicts, rows)}\n\nBy any label, {total} are flagged.")
     log.info("Saved to %s", folder)
+
+
+def _for_policy(values: flags.FlagValues, goal: str, limit: float) -> None:
+    if values.output:
+        raise InputError("with --policy the model stays as it is; drop --output")
+    path, artifact = options.output_file(values.policy, values.input), loading.read(values.model)
+    policy = Policy.load(path, artifact) if path.exists() else Policy()
+    rows, action = _rows(values, artifact), values.action
+    scores = score_all(loading.build(artifact).predict, encode_all(policy.to_score(rows.texts)))
+    stored = _kept(values, artifact.labels, levels.written(policy, artifact, action), rows)
+    if goal == "share":
+        start = stored
+        if min(stored.values()) >= NEVER:
+            start = _kept(values, artifact.labels, artifact.thresholds, rows)
+        chosen = levels.for_share(policy, artifact, action, rows.texts, scores, start, limit)
+    else:
+        chosen = _choose(goal, limit, Verdicts(stored, scores), rows)
+    _warn_of_others(stored, chosen)
+    policy = levels.store(path, policy, artifact, action, stored | chosen)
+    counts = Counter(own.action for own in policy.judge(artifact, rows.texts, scores))
+    shares = (f"{own} {counts[own]:,} ({counts[own] / len(rows):.1%})" for own in ACTIONS)
+    print(_table(chosen, Verdicts(stored, scores), rows))
+    print(f"\nOf the {len(rows):,} rows, the policy would now {', '.join(shares)}.")
+    log.info("Saved to %s", path)
+
+
+def _kept(
+    values: flags.FlagValues, labels: Sequence[str], old: Sequence[float], rows: Examples
+) -> dict[str, float]:
+    pairs = zip(labels, old, strict=True)
+    return {name: NEVER if values.only and name not in rows.labels else own for name, own in pairs}
+
+
+def _warn_of_others(stored: Mapping[str, float], chosen: Mapping[str, float]) -> None:
+    if others := [label for label in stored if label not in chosen and stored[label] < NEVER]:
+        log.warning("%s flag texts too, as before; --only stops that", listed(others))
 
 
 def _is_folder(model: str) -> bool:
@@ -166,5 +213,4 @@ def _table(chosen: Mapping[str, float], verdicts: Verdicts, rows: Examples) -> s
         flags = reached(verdicts.of_label(label), threshold)
         found = flag_figures(flags, rows.with_labels([label]) if rows.labels else rows)
         lines.append([label, figure(threshold), *(figure(found[key]) for key in keys)])
-    total = f"{verdicts.flagged.sum():,} of the {len(rows):,} rows ({verdicts.flagged.mean():.1%})"
-    return f"{aligned(lines)}\n\nBy any label, {total} are flagged."
+    return aligned(lines)

@@ -28,6 +28,8 @@ class Result(NamedTuple):
     scores: Sequence[float]
     flagged: bool
     spans: Sequence[Span]
+    action: str = ""
+    reason: str = ""
 
 
 class Layout(NamedTuple):
@@ -35,33 +37,38 @@ class Layout(NamedTuple):
     text_column: str
     labels: Sequence[str]
     explained: bool
+    judged: bool = False  # whether a policy gave actions
 
 
 def write_table(out: TextIO, layout: Layout, results: Iterable[Result]) -> None:
     names = [one_line(label).rjust(5) for label in layout.labels]
     marks = _REVERSED if out.isatty() and not os.environ.get("NO_COLOR") else _BRACKETS
-    print(*names, "flagged", "text", sep="  ", file=out)
+    print(*names, "flagged", *["action"] * layout.judged, "text", sep="  ", file=out)
     for result in results:
         scores = (
             f"{score:{len(name)}.3f}" for name, score in zip(names, result.scores, strict=True)
         )
         flag = "yes    " if result.flagged else "no     "
-        print(*scores, flag, _shown(result, marks), sep="  ", file=out)
+        shown = [*[result.action.ljust(6)] * layout.judged, _shown(result, marks)]
+        why = [f"({one_line(result.reason)})"] if result.action not in ("", "allow") else []
+        print(*scores, flag, *shown, *why, sep="  ", file=out)
 
 
 def write_jsonl(out: TextIO, layout: Layout, results: Iterable[Result]) -> None:
     for result in results:
         scores = dict(zip(layout.labels, result.scores, strict=True))
         added: dict[str, Any] = {"scores": scores, "flagged": result.flagged}
+        added |= {"action": result.action, "reason": result.reason} if layout.judged else {}
         added |= {"spans": result.spans} if layout.explained else {}
         out.write(to_json(with_added(result.cells, added)) + "\n")
 
 
 def write_csv(out: TextIO, layout: Layout, results: Iterable[Result]) -> None:
-    columns, text_column, labels, explained = layout
+    columns, text_column, labels, explained, judged = layout
     if columns is None:
         columns, results = _spooled(text_column, results)
-    added = [*(f"{label}_score" for label in labels), "flagged", *["spans"] * explained]
+    added = [*(f"{label}_score" for label in labels), "flagged"]
+    added += ["action", "reason"] * judged + ["spans"] * explained
     # Every text is quoted, so that a spreadsheet which splits at semicolons finds no new cells.
     writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     to_terminal = out.isatty()
@@ -72,8 +79,8 @@ def write_csv(out: TextIO, layout: Layout, results: Iterable[Result]) -> None:
 
     write([*beside(columns, added), *added])
     for result in results:
-        spans = [to_json(result.spans)] * explained
-        write(map(result.cells.get, columns), [*result.scores, result.flagged, *spans])
+        more = [result.action, _inert(result.reason)] * judged + [to_json(result.spans)] * explained
+        write(map(result.cells.get, columns), [*result.scores, result.flagged, *more])
 
 
 WRITERS = {"table": write_table, "jsonl": write_jsonl, "csv": write_csv}
@@ -114,7 +121,7 @@ def _spooled(text_column: str, results: Iterable[Result]) -> tuple[list[str], It
                 f"the rows' keys are past the limit of {MAX_COLUMNS:,} columns in CSV; write JSONL,"
                 " or choose with --keep_columns"
             )
-        spool.write(json.dumps([result.cells, result.scores, result.flagged, result.spans]) + "\n")
+        spool.write(json.dumps([result.cells, *result[2:]]) + "\n")
 
     def replay() -> Iterator[Result]:
         with spool:

@@ -15,7 +15,13 @@ from mgel_tf.evaluation.comparison import HEADLINES, WORSE, Comparison, compare
 from mgel_tf.evaluation.metrics import NAMES
 from mgel_tf.evaluation.scales import Scale, rescaled
 from mgel_tf.evaluation.scored import Scored
-from mgel_tf.evaluation.verdicts import Verdicts, change_counts, changed_rows, flag_figures
+from mgel_tf.evaluation.verdicts import (
+    Verdicts,
+    action_figures,
+    change_counts,
+    changed_rows,
+    flag_figures,
+)
 
 MOST_GROUPS = 1000
 _USUAL_THRESHOLDS = (0.5, 0.7, 0.8, 0.9)  # what Perspective's clients choose
@@ -42,6 +48,10 @@ class Findings:
     @cached_property
     def flagged(self) -> dict[str, float]:
         return flag_figures(self.verdicts.flagged, self.rows)
+
+    @cached_property
+    def actions(self) -> dict[str, dict[str, Any]]:
+        return action_figures(self.verdicts, self.rows)
 
     @cached_property
     def compared(self) -> dict[str, Comparison]:
@@ -83,6 +93,8 @@ class Findings:
     def as_json(self) -> dict[str, Any]:
         labels = {label: scored.summary for label, scored in self.labels.items()}
         found = {"rows": len(self.rows), "labels": labels, "flagged": self.flagged}
+        if self.actions:
+            found["actions"] = self.actions
         if self.other:
             found["against"] = {
                 "model": self.other_name,
@@ -109,6 +121,8 @@ class Findings:
             "labels": labels,
             "flagged": flag_figures(verdicts.flagged, rows),
         }
+        if self.actions:
+            found["actions"] = action_figures(verdicts, rows)
         if self.other:
             found["changes"] = change_counts(verdicts, self.other.take(members))
         return found

@@ -1,9 +1,12 @@
 """When a text is flagged. Every command, route and export asks here."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
+Action = Literal["allow", "review", "hide"]
+ACTIONS: tuple[Action, ...] = ("allow", "review", "hide")  # of a policy, the mildest first
 # A threshold of 1 turns a label off, since float32 scores do reach 1.
 NEVER = 1.0
 HIGHEST_THRESHOLD = float(np.nextafter(np.float32(NEVER), np.float32(0)))

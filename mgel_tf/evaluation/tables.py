@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from mgel_tf.evaluation.findings import Findings
+from mgel_tf.evaluation.flagging import ACTIONS
 from mgel_tf.formatting import figure, one_line, percent
 
 _CHANGES_SHOWN = 50  # in each direction
@@ -19,6 +20,8 @@ class Table(NamedTuple):
 
 def tables(findings: Findings) -> Iterator[Table]:
     yield _flags(findings)
+    if findings.actions:
+        yield _actions(findings)
     if findings.other:
         yield from _changes(findings)
     if findings.by:
@@ -34,6 +37,8 @@ def _flags(findings: Findings) -> Table:
         ["Flagged", f"{own['flags']:,} ({percent(own['share'])})"],
     ]
     method = "A text is flagged when any label reaches its threshold."
+    if findings.actions:
+        method += " So is one with a blocked word."
     if findings.labels:
         method += " It is abusive when any of the file's labels says so."
         rows += [
@@ -44,18 +49,34 @@ def _flags(findings: Findings) -> Table:
     return Table("What is flagged, by any label", method, [["Figure", "Value"], *rows])
 
 
+def _actions(findings: Findings) -> Table:
+    shares = {"share": "Share"}
+    method = "What the policy does with each text, and by which of its rules."
+    if findings.labels:
+        shares |= {"abusive": "Abusive", "of_all_abuse": "Of all abuse"}
+        method += " For hide, the last two shares are its precision and its recall."
+    rows = [
+        [action, f"{own['rows']:,}", *(percent(own[key]) for key in shares)]
+        + [", ".join(f"{rule} {count:,}" for rule, count in own["rules"].items())]
+        for action, own in findings.actions.items()
+    ]
+    return Table("Actions", method, [["Action", "Rows", *shares.values(), "Rules"], *rows])
+
+
 def _changes(findings: Findings) -> Iterator[Table]:
     changes = findings.changes
     kinds = [(True, "Newly flagged", changes["newly_flagged"])]
     kinds += [(False, "No longer flagged", changes["no_longer_flagged"])]
+    if findings.actions:
+        kinds = [(True, "Stricter", changes["stricter"]), (False, "Milder", changes["milder"])]
     yield Table(
         "Verdicts that change",
         f"From {findings.other_name} to {findings.name}, {changes['changed']:,} of"
         f" {len(findings.rows):,} verdicts change ({percent(changes['share'])}).",
         [["Change", "Rows"], *([title, f"{count:,}"] for _, title, count in kinds)],
     )
-    for flagged, title, count in kinds:
-        rows = [row for row in changes.get("rows", ()) if row["flagged"] == flagged]
+    for stricter, title, count in kinds:
+        rows = [row for row in changes.get("rows", ()) if _is_stricter(row) == stricter]
         method = "Each score is the highest of a model's labels."
         if count > _CHANGES_SHOWN:
             method += f" These {_CHANGES_SHOWN} moved most, and --format=json has all {count:,}."
@@ -64,15 +85,26 @@ def _changes(findings: Findings) -> Iterator[Table]:
             yield Table(title, method, [["Place", "Was", "Now", "Text"], *cells], text=True)
 
 
+def _is_stricter(row: Mapping[str, Any]) -> bool:
+    if "action" in row:
+        return ACTIONS.index(row["action"]) > ACTIONS.index(row["against_action"])
+    return bool(row["flagged"])
+
+
 def _changed_row(row: Mapping[str, Any]) -> list[str]:
-    scores = (figure(max(row[key].values()), 3) for key in ("against", "scores"))
-    return [row["place"], *scores, one_line(row["text"], _SHOWN_CHARACTERS)]
+    both = (
+        f"{figure(max(row[scores].values()), 3)} {row.get(action, '')}".strip()
+        for scores, action in (("against", "against_action"), ("scores", "action"))
+    )
+    return [row["place"], *both, one_line(row["text"], _SHOWN_CHARACTERS)]
 
 
 def _groups(findings: Findings) -> Table:
     def cells(group: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         own = group["flagged"]
         yield from (("Rows", f"{own['rows']:,}"), ("Flagged", percent(own["share"])))
+        for action in ACTIONS[1:] if findings.actions else ():
+            yield action.title(), percent(group["actions"][action]["share"])
         if findings.other:
             yield "Changed", percent(group["changes"]["share"])
         if findings.labels:

@@ -17,6 +17,7 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from mgel_tf import atomic
 from mgel_tf.data.readers.columns import label_named
@@ -109,8 +110,8 @@ class Corrections:
         self._catch_up()
         return True
 
-    def __reduce__(self) -> tuple[type, tuple[Path]]:
-        return type(self), (self.path,)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _reopened, (self.path, self.path.exists())
 
     def _catch_up(self) -> None:
         """A bad row that comes later must not stop a server."""
@@ -181,6 +182,13 @@ class Corrections:
                 torn.write(last + b"\n")
             file.truncate(start)
             log.warning("%s ended in half a row, which is now in %s", self.path, aside)
+
+
+def _reopened(path: Path, existed: bool) -> Corrections:
+    """On another machine, a missing file must not pass for an empty one."""
+    if existed and not path.exists():
+        raise InputError(f"this worker cannot read the policy's corrections; put them at {path}")
+    return Corrections(path)
 
 
 def _private(path: str, flags: int) -> int:

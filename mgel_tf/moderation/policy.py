@@ -14,15 +14,14 @@ import numpy as np
 from mgel_tf.data.readers.columns import label_named
 from mgel_tf.errors import InputError, listed, quoted
 from mgel_tf.evaluation import flagging
+from mgel_tf.evaluation.flagging import ACTIONS, Action
 from mgel_tf.moderation import languages
 from mgel_tf.moderation.block_list import BlockList
 from mgel_tf.moderation.corrections import Answers, Corrections, for_labels, is_overall
 from mgel_tf.moderation.phrases import AllowList
 from mgel_tf.text import Text, as_list, decode_all
 
-Action = Literal["allow", "review", "hide"]
 Rule = Literal["correction", "block", "language", "level", "threshold"]
-ACTIONS: tuple[Action, ...] = ("allow", "review", "hide")
 
 
 class Model(Protocol):

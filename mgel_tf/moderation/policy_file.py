@@ -32,6 +32,7 @@ def read_policy(path: str | os.PathLike[str]) -> Policy:
 
 def write_levels(path: Path, tables: Mapping[str, Mapping[str, float]]) -> None:
     """Sets levels by action and label. All else in the file stays, with its comments."""
+    path.parent.mkdir(parents=True, exist_ok=True)
     with atomic.locked(path.resolve().parent):
         document = tomlkit.parse(_content(path) if path.exists() else "")
         for action, levels in tables.items():
