@@ -4,7 +4,7 @@ import hashlib
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 import regex
@@ -72,7 +72,7 @@ def encode_all(texts: Iterable[Text]) -> list[bytes]:
 
 def decode_all(texts: Iterable[Text]) -> list[str]:
     """Valid Unicode with the same offsets: a lone surrogate or a bad byte becomes "?"."""
-    given: Any = texts if isinstance(texts, Collection) else list(texts)
+    given: Any = list(texts) if isinstance(texts, Iterator) else texts
     return [
         text.encode(errors="replace").decode()
         if isinstance(text, str)

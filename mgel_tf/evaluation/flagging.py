@@ -7,7 +7,7 @@ import numpy as np
 
 Action = Literal["allow", "review", "hide"]
 ACTIONS: tuple[Action, ...] = ("allow", "review", "hide")  # of a policy, the mildest first
-# A threshold of 1 turns a label off, since float32 scores do reach 1.
+# A threshold of 1 turns a label off. A model's scores stop short of it, but stored ones may not.
 NEVER = 1.0
 HIGHEST_THRESHOLD = float(np.nextafter(np.float32(NEVER), np.float32(0)))
 

@@ -12,6 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from mgel_tf.errors import InputError
+from mgel_tf.evaluation.flagging import HIGHEST_THRESHOLD
 from mgel_tf.explain.explainer import Explainer
 from mgel_tf.explain.explanations import Span
 from mgel_tf.featurizers.base import traced
@@ -67,7 +68,9 @@ class Classifier:
         within_limit = tf.reduce_all(tf.strings.length(texts) <= MAX_TEXT_BYTES)
         refusal = f"a text is past the limit of {MAX_TEXT_BYTES:,} bytes; split it"
         with tf.control_dependencies([tf.Assert(within_limit, [refusal])]):
-            return self.scorer.outputs(tf.identity(texts))
+            outputs = self.scorer.outputs(tf.identity(texts))
+        # So that a caller's own `scores >= thresholds` never flags a label that is off.
+        return outputs | {"scores": tf.minimum(outputs["scores"], HIGHEST_THRESHOLD)}
 
     @functools.cached_property
     def traced_outputs(self) -> Callable[[tf.Tensor], dict[str, tf.Tensor]]:

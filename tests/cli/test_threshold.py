@@ -72,7 +72,9 @@ def test_a_label_that_is_off_never_flags_a_score_of_one(cli, tmp_path):
     off = (1.0,) * len(released.labels)
     model_folder.write(replace(released, arrays=arrays, thresholds=off), tmp_path / "m", False)
     row = json.loads(cli("predict", f"--model={tmp_path / 'm'}", "--format=jsonl", "hi").out)
-    assert (set(row["scores"].values()), row["flagged"]) == ({1}, False)
+    assert (set(row["scores"].values()), row["flagged"]) == ({0.99999994}, False)
+    model = mgel_tf.load(tmp_path / "m")
+    assert not (model.predict(["hi"]) >= model.thresholds).any()
     write_bundle(mgel_tf.load(tmp_path / "m"), tmp_path / "1")
     served = tf.saved_model.load(tmp_path / "1").signatures["serving_default"]
     assert served(text=tf.constant(["hi"]))["flagged"].numpy().tolist() == [False]

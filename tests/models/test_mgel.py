@@ -137,5 +137,5 @@ def test_an_experiment_measures_members_behind_the_normaliser(cli, train, tmp_pa
     flags = f"--configs={tmp_path}/two.toml", "--seeds=1", "--set=normalise=true"
     flags += f"--train={tmp_path}/rows.csv", f"--test={tmp_path}/test.csv"
     cli("experiment", *flags, "--label_columns=insult", f"--output={tmp_path}/out")
-    (run,) = json.loads((tmp_path / "out" / "results.json").read_text())["runs"]
+    ((run,),) = json.loads((tmp_path / "out" / "results.json").read_text())["runs"].values()
     assert [own["labels"]["insult"]["roc_auc"] > 0.95 for own in run["members"].values()] == [1, 1]

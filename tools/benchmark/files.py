@@ -17,6 +17,7 @@ from typing import NamedTuple
 import openpyxl
 
 from mgel_tf.formatting import aligned
+from mgel_tf.text import MAX_TEXT_BYTES
 from tools.benchmark.timing import gigabytes
 
 _CAP = 3_000_000_000
@@ -52,13 +53,17 @@ def _texts() -> dict[str, Iterable[str]]:
         "one_row.csv.gz": chain(["id,text\n1,a\n"], repeat('"a\n",' * 100_000, 50), ["z\n2,b\n"]),
         "wide_rows.jsonl.gz": repeat(wide, 1000),
         "broken_quotes.csv.gz": ["id,text\n", '1,a","b\n' * 8000],
+        "ligatures.txt.gz": ["\ufdfa" * (MAX_TEXT_BYTES // 3)],
+        "emoji.txt.gz": ["🤣" * (MAX_TEXT_BYTES // 4)],
         "one_string.json.gz": chain(['[{"text": "'], repeat(_MEGABYTE, 500), ['"}]']),
     }
 
 
 def _write_inputs(folder: Path) -> Iterator[Path]:
     for name, pieces in _texts().items():
-        with gzip.open(folder / name, "wt", compresslevel=1, newline="") as stream:
+        with gzip.open(
+            folder / name, "wt", compresslevel=1, encoding="utf-8", newline=""
+        ) as stream:
             stream.writelines(pieces)
         yield folder / name
     yield _write_workbook(folder / "expands.xlsx")
