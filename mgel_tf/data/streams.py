@@ -103,10 +103,11 @@ class RawText:
 
 
 def _is_shard(name: str, options: ReadOptions) -> bool:
-    """tf.data reads lines only as UTF-8."""
+    """tf.data reads lines only as UTF-8, and knows no columns in them."""
     if options.input_format or not (found := _SHARD.fullmatch(name)):
         return False
-    return found[1].lower() != "txt" or codecs.lookup(options.encoding or "utf-8").name == "utf-8"
+    plain = codecs.lookup(options.encoding or "utf-8").name == "utf-8" and not options.text_column
+    return found[1].lower() != "txt" or plain
 
 
 def unreadable(error: tf.errors.OpError) -> InputError:

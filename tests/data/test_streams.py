@@ -69,3 +69,9 @@ def test_a_bad_shard_is_named(tmp_path, name, content, message):
         (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=message):
         opened(tmp_path / name).sample(9, 0)
+
+
+def test_a_text_file_is_a_table_where_a_column_is_named(tmp_path):
+    (tmp_path / "a.txt").write_text("mail\tpost\na@example.org\thello\n")
+    corpus = RawText.open([str(tmp_path / "a.txt")], ReadOptions(text_column="post"))
+    assert corpus.sample(5, 0) == [b"hello"]
