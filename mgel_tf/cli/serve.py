@@ -1,67 +1,99 @@
 """Serves a model over HTTP: our own API and page, and Perspective's, OpenAI's and TF Serving's.
 
-usage: mgel-tf serve [--model=NAME|DIR] [--host=127.0.0.1] [--port=8080] [--feedback=FILE]
+usage: mgel-tf serve [--model=NAME|DIR] [--host=127.0.0.1] [--port=8080] [--policy=FILE]
 
-API keys come from MGEL_API_KEYS, with commas, and from --keys_file.
+API keys come from MGEL_API_KEYS, with commas, and from --keys_file. SIGHUP reads the model and
+the policy again, and SIGTERM stops the server.
 """
 
+import gc
+import importlib
 import ipaddress
 import logging
 import os
 import signal
 import socket
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-import uvicorn
 from absl import flags
 
 from mgel_tf.cli import options
 from mgel_tf.data.readers.files import reading
 from mgel_tf.errors import InputError, listed, quoted
 from mgel_tf.models import loading
-from mgel_tf.saving.artifact import Artifact
-from mgel_tf.serving import perspective
+from mgel_tf.serving import perspective, reloading
 from mgel_tf.serving.app import App
-from mgel_tf.serving.feedback import Feedback
+from mgel_tf.serving.connections import Server
+from mgel_tf.serving.lanes import Lanes
 from mgel_tf.serving.service import Service
 
 log = logging.getLogger(__name__)
 
-_GRACE_SECONDS = 60
+_ENGLISH = ("fast", "accurate")
 
 
 def define(values: flags.FlagValues) -> None:
     options.define_model(values)
     flags.DEFINE_string("host", "127.0.0.1", "the address to listen on", values)
     flags.DEFINE_integer("port", 8080, "0 takes any that is free", 0, 65535, values)
-    flags.DEFINE_string("feedback", None, "a .jsonl file that keeps corrections", values)
+    flags.DEFINE_string("policy", None, "a TOML file of a community's rules", values)
+    flags.DEFINE_string(
+        "feedback", None, "a .jsonl file for corrections; else the policy's", values
+    )
     flags.DEFINE_string("keys_file", None, "API keys, one to a line", values)
     flags.DEFINE_bool("allow_anyone", False, "serve beyond this machine without keys", values)
-    flags.DEFINE_list("languages", None, "those to accept; en for a built-in model", values)
+    flags.DEFINE_list("languages", None, "those to accept; en for fast and accurate", values)
     flags.DEFINE_integer("max_waiting", 1000, "requests in a queue, before 429", 1, None, values)
 
 
 def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     options.require(values, arguments, "host")
-    keys, artifact = _keys(values.keys_file), loading.read(values.model, values.skip_quotes)
-    languages = ["en"] * (values.model in loading.PRESETS)
-    if values.languages is not None:
-        languages = [language.lower() for language in values.languages]
+    keys = _keys(values.keys_file)
+    sources = reloading.Sources(values.model, values.skip_quotes, values.policy, values.feedback)
     with _bound(values.host, values.port, anywhere=bool(keys) or values.allow_anyone) as listener:
-        feedback = Feedback(Path(values.feedback)) if values.feedback else None
-        app = App(Service(loading.build(artifact), feedback, languages, values.max_waiting), keys)
-        _describe(artifact, feedback)
-        # No access log, since a key may stand in the URL.
-        config = uvicorn.Config(
-            app, access_log=False, log_level="warning", timeout_graceful_shutdown=_GRACE_SECONDS
-        )
-        server = uvicorn.Server(config)
+        start_reloading = reloading.listen_for_sighup()
+        app = App(_service(sources, values), keys)
+        _describe(app.service)
+        server = Server(app)
         signal.signal(signal.SIGTERM, server.handle_exit)  # uvicorn raises it again when it is done
+        start_reloading(app, sources)
         listener.listen()
         host, port = listener.getsockname()[:2]
         log.info("Ready at http://%s:%d", f"[{host}]" if ":" in host else host, port)
         server.run([listener])
+    # Every reply is sent. A reload, or the text of a client that has gone, may still be at work,
+    # and TensorFlow cannot be interrupted.
+    os._exit(0)
+
+
+def _service(sources: reloading.Sources, values: flags.FlagValues) -> Service:
+    artifact, policy = sources.read()
+    _prepare_process()
+    languages = (
+        ["en"] * (sources.model in _ENGLISH) if values.languages is None else values.languages
+    )
+    service = Service(
+        loading.build(artifact),
+        sources.name,
+        reloading.version_of(artifact),
+        policy,
+        [language.lower() for language in languages],
+        Lanes(values.max_waiting),
+    )
+    service.warm_up()
+    return service
+
+
+def _prepare_process() -> None:
+    """So that a short comment waits for no other work."""
+    # TensorFlow has a thread to a core for all its graphs, and one long text can hold them all.
+    os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(max(os.cpu_count() or 1, 16)))
+    sys.setswitchinterval(0.0005)  # a request takes Python's lock some dozens of times
+    importlib.import_module("mgel_tf.models.classifier")
+    gc.freeze()  # else each collection would stop every thread to search TensorFlow's modules
+    logging.getLogger("mgel_tf.data.readers").setLevel(logging.ERROR)  # they quote an opened file
 
 
 def _keys(path: str | None) -> list[str]:
@@ -98,14 +130,15 @@ def _bound(host: str, port: int, anywhere: bool) -> socket.socket:
     return listener
 
 
-def _describe(artifact: Artifact, feedback: Feedback | None) -> None:
+def _describe(service: Service) -> None:
+    artifact, corrections = service.model.artifact, service.policy.corrections
+    log.info("Serving %s, version %s", service.name, service.version)
     labels = {name: perspective.label_for(name, artifact.labels) for name in perspective.PRODUCTION}
     answered = (f"{name} is {quoted(label)}" for name, label in labels.items() if label)
     log.info("For Perspective's clients, %s", ", ".join(answered))
     if lacking := [name for name, label in labels.items() if not label]:
-        log.info("It cannot answer %s", ", ".join(lacking))
+        log.info("It cannot answer %s, and leaves them out", ", ".join(lacking))
     if raw := [label for label in artifact.labels if label not in artifact.scales]:
         log.warning("%s are not on Perspective's scale; `threshold` puts them on it", listed(raw))
-    log.info(
-        "Corrections %s", f"go to {feedback.path}" if feedback else "are not kept (--feedback)"
-    )
+    kept = "are not kept (--feedback)" if corrections is None else f"go to {corrections.path}"
+    log.info("Corrections %s", kept)

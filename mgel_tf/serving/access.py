@@ -8,13 +8,17 @@ from urllib.parse import urlsplit
 from mgel_tf.serving.requests import Refusal
 
 
-def require_key(
-    keys: Collection[str], query: Mapping[str, str], headers: Mapping[str, str]
-) -> None:
+def has_key(keys: Collection[str], query: Mapping[str, str], headers: Mapping[str, str]) -> bool:
     """Without keys, anyone may call."""
     bearer = headers.get("authorization", "").partition(" ")[2].strip()
     given = query.get("key", ""), headers.get("x-goog-api-key", ""), bearer
-    if keys and not any(hmac.compare_digest(g.encode(), k.encode()) for g in given for k in keys):
+    return not keys or any(hmac.compare_digest(g.encode(), k.encode()) for g in given for k in keys)
+
+
+def require_key(
+    keys: Collection[str], query: Mapping[str, str], headers: Mapping[str, str]
+) -> None:
+    if not has_key(keys, query, headers):
         raise Refusal("API key not valid. Please pass a valid API key.", 401, "API_KEY_INVALID")
 
 
@@ -33,4 +37,4 @@ def require_own_page(keys: Collection[str], headers: Mapping[str, str]) -> None:
             return
     except ValueError:
         pass
-    raise Refusal("a page of another origin may not write corrections", 403)
+    raise Refusal("a page of another origin may not send corrections or files", 403)

@@ -2,10 +2,10 @@
 
 import secrets
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from mgel_tf.data.readers.columns import label_named
 from mgel_tf.serving.requests import MAX_TEXTS, Refusal
@@ -16,6 +16,7 @@ CATEGORIES = (
     *("illicit/violent", "self-harm", "self-harm/instructions", "self-harm/intent", "sexual"),
     *("sexual/minors", "violence", "violence/graphic"),
 )
+_FAIL_FAST = Field(fail_fast=True)  # or each item would be an error in each form
 
 
 class _Part(BaseModel):
@@ -24,7 +25,7 @@ class _Part(BaseModel):
 
 
 class Moderation(BaseModel):
-    input: str | list[str] | list[_Part]
+    input: str | Annotated[list[str], _FAIL_FAST] | Annotated[list[_Part], _FAIL_FAST]
 
 
 async def moderate(service: Service, request: Moderation) -> dict[str, Any]:
@@ -35,10 +36,15 @@ async def moderate(service: Service, request: Moderation) -> dict[str, Any]:
         raise Refusal(f"'input' must have 1 to {MAX_TEXTS:,} items")
     if any(isinstance(item, _Part) and item.type != "text" for item in given):
         raise Refusal("only text is scored; leave the images out")
-    scores = await service.score([item if isinstance(item, str) else item.text for item in given])
+    texts = [item if isinstance(item, str) else item.text for item in given]
+    decisions = [own.decision for own in await service.judge(texts)]
+    grounds = np.array([own.grounds for own in decisions])
+    # No score tells of a blocked word, and some clients read only scores.
+    scores = np.array([own.scores for own in decisions])
+    scores[grounds & np.array([[own.rule == "block"] for own in decisions])] = 1
     if isinstance(given[0], _Part):  # the parts of one post
-        scores = scores.max(axis=0, keepdims=True)
-    values, flags = (_by_category(service.labels, s) for s in (scores, service.reached(scores)))
+        scores, grounds = (own.max(axis=0, keepdims=True) for own in (scores, grounds))
+    values, flags = (_by_category(service.labels, own) for own in (scores, grounds))
     results = [
         {
             "flagged": any(own[row] for own in flags.values()),
@@ -48,7 +54,8 @@ async def moderate(service: Service, request: Moderation) -> dict[str, Any]:
         }
         for row in range(len(scores))
     ]
-    return {"id": f"modr-{secrets.token_hex(16)}", "model": "mgel-tf", "results": results}
+    model = f"{service.name}@{service.version}"
+    return {"id": f"modr-{secrets.token_hex(16)}", "model": model, "results": results}
 
 
 def refusal(error: Refusal) -> tuple[int, dict[str, Any]]:

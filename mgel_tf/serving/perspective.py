@@ -1,5 +1,6 @@
 """The Perspective API's `comments:analyze` and `comments:suggestscore`."""
 
+import math
 import re
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
@@ -11,15 +12,24 @@ from pydantic.alias_generators import to_camel
 
 from mgel_tf.data.readers.columns import fold, label_named
 from mgel_tf.errors import listed, quoted
-from mgel_tf.evaluation.scales import rescaled
+from mgel_tf.serving.attribute_scores import attribute_scores
 from mgel_tf.serving.requests import Refusal
 from mgel_tf.serving.service import Service, require_comment
 
 PRODUCTION = ("TOXICITY", "SEVERE_TOXICITY", "IDENTITY_ATTACK", "INSULT", "PROFANITY", "THREAT")
+# Perspective's experimental, New York Times and bridging attributes.
+_OTHERS = (
+    *("SEXUALLY_EXPLICIT", "FLIRTATION", "TOXICITY_FAST", "ATTACK_ON_AUTHOR"),
+    *("ATTACK_ON_COMMENTER", "INCOHERENT", "INFLAMMATORY", "LIKELY_TO_REJECT", "OBSCENE", "SPAM"),
+    *("UNSUBSTANTIAL", "AFFINITY", "COMPASSION", "CURIOSITY", "NUANCE", "PERSONAL_STORY"),
+    *("REASONING", "RESPECT"),
+)
 _SUFFIX = re.compile(r"(_EXPERIMENTAL)?(@\d{1,9})?\Z")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[。！？\n]\s*")
 _MOST_NAMES = 32
-_STATUSES = {403: "PERMISSION_DENIED", 429: "RESOURCE_EXHAUSTED", 503: "UNAVAILABLE"}
+_MOST_SPANS = 3072  # for all of a request's attributes together
+_STATUSES = {403: "PERMISSION_DENIED", 429: "RESOURCE_EXHAUSTED", 499: "CANCELLED"}
+_STATUSES |= {503: "UNAVAILABLE"}
 
 
 class _Message(BaseModel):
@@ -81,12 +91,14 @@ async def analyze(service: Service, request: Analysis) -> dict[str, Any]:
     text, languages = request.comment.text, _languages(service, request)
     require_comment(text)
     labels = _answerable(service, request)
-    pieces = _sentences(text) if request.span_annotations else [text]
-    scores = await service.score([text, *pieces] if len(pieces) > 1 else pieces)
+    most = _MOST_SPANS // max(len(labels), len(PRODUCTION))
+    pieces = _sentences(text, most) if request.span_annotations else [text]
+    judged = await service.judge([text], pieces if len(pieces) > 1 else [])
+    scores = attribute_scores(service, judged, labels.values())
     units = (len(piece.encode("utf-16-le", "surrogatepass")) // 2 for piece in pieces)
     bounds, answers = list(pairwise(accumulate(units, initial=0))), {}
     for name, label in labels.items():
-        own = rescaled(scores[:, service.labels.index(label)], service.scales.get(label))
+        own = scores[:, service.labels.index(label)]
         if answer := _answer(own, bounds, request.requested_attributes[name].score_threshold):
             answers[name] = answer
     return {"attributeScores": answers, "languages": languages, **_echo(service, request)}
@@ -124,12 +136,19 @@ def _label(service: Service, attribute: str) -> str:
 
 
 def _answerable(service: Service, request: Analysis) -> dict[str, str]:
-    """The label for each attribute. A text's language is never guessed, so never refused."""
+    """The label for each attribute. A text's language is never guessed, so never refused.
+
+    One of Perspective's that we lack is left out, since an error would cost a client the others.
+    """
     names = list(request.requested_attributes)
     if not names:
         raise Refusal("No attribute was requested.", cause="NO_REQUESTED_ATTRIBUTES")
     named = {re.split("[-_]", language.lower())[0] for language in request.languages}
     foreign = named and service.languages and named.isdisjoint(service.languages)
+    for name in [name for name in names if not label_for(name, service.labels)]:
+        if (plain := _SUFFIX.sub("", name)) in (*PRODUCTION, *_OTHERS):
+            service.metrics.left_out.labels(plain).inc()
+            names.remove(name)
     if request.drop_unsupported_attributes:
         names = [name for name in names if label_for(name, service.labels) and not foreign]
     labels = {name: _label(service, name) for name in names}
@@ -153,8 +172,10 @@ def _echo(service: Service, request: _About) -> dict[str, Any]:
     return {"detectedLanguages": _languages(service, request), **token}
 
 
-def _sentences(text: str) -> list[str]:
-    cuts = sorted({0, *(end.end() for end in _SENTENCE_END.finditer(text)), len(text)})
+def _sentences(text: str, most: int) -> list[str]:
+    """Neighbours are joined where there would be more than `most`."""
+    starts = sorted({0, *(end.end() for end in _SENTENCE_END.finditer(text))} - {len(text)})
+    cuts = [*starts[:: math.ceil(len(starts) / most)], len(text)]
     return [text[start:end] for start, end in pairwise(cuts)]
 
 

@@ -1,20 +1,18 @@
-"""A request's body, within limits, and the refusal that each protocol words in its own way."""
+"""A request's JSON, within limits, and the refusal that each protocol words in its own way."""
 
 import json
-import re
 from itertools import accumulate
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
-from starlette.requests import ClientDisconnect, Request
 
 from mgel_tf.errors import quoted
 
 MAX_BODY_BYTES = 2 << 20
 MAX_DEPTH = 32
 MAX_TEXTS = 1000
-_ESCAPE, _STRING = re.compile(rb"\\.", re.DOTALL), re.compile(rb'"[^"]*"')
-_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+MAX_VALUES = 10_000
+_NOT_MARKS = bytes(set(range(256)) - set(b"[]{},"))
 
 Body = TypeVar("Body", bound=BaseModel)
 
@@ -29,31 +27,29 @@ class Refusal(Exception):
         self.status, self.cause, self.details = status, cause, details
 
 
-async def read(request: Request) -> bytes:
-    too_long = Refusal(f"the body is past the limit of {MAX_BODY_BYTES:,} bytes", 413)
-    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
-        raise too_long
-    body = bytearray()
-    try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > MAX_BODY_BYTES:
-                raise too_long
-    except ClientDisconnect as error:
-        raise Refusal("the body was cut short") from error
-    return bytes(body)
+def overloaded() -> Refusal:
+    return Refusal("too many requests are waiting; try again", 429, "RATE_LIMIT_EXCEEDED")
 
 
 def parse(data: bytes, shape: type[Body]) -> Body:
-    brackets = _STRING.sub(b"", _ESCAPE.sub(b"", data)).translate(None, _NOT_BRACKETS)
-    if any(depth > MAX_DEPTH for depth in accumulate(1 if b in b"[{" else -1 for b in brackets)):
-        raise Refusal(f"the body is nested past the limit of {MAX_DEPTH} levels")
+    _require_simple(data)
     try:
         # Not pydantic's parser, which refuses half an emoji: JavaScript cuts texts that way.
         return shape.model_validate(json.loads(data.decode("utf-8-sig")))
     except ValidationError as error:
-        first = error.errors(include_input=False)[0]
+        first = error.errors(include_input=False, include_url=False)[0]
         place = quoted(".".join(map(str, first["loc"]))) if first["loc"] else "the body"
         raise Refusal(f"{place}: {first['msg']}") from error
     except ValueError as error:
         raise Refusal(f"the body is not JSON in UTF-8: {error}") from error
+
+
+def _require_simple(data: bytes) -> None:
+    """Every other request waits while this one is parsed, and it is values that take the time."""
+    pieces = data.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', 4 * MAX_VALUES)
+    marks = b"".join(pieces[::2]).translate(None, _NOT_MARKS)
+    brackets = marks[: 4 * MAX_VALUES].replace(b",", b"")
+    if any(depth > MAX_DEPTH for depth in accumulate(1 if b in b"[{" else -1 for b in brackets)):
+        raise Refusal(f"the body is nested past the limit of {MAX_DEPTH} levels")
+    if len(marks) - len(brackets) // 2 > MAX_VALUES:
+        raise Refusal(f"the body is past the limit of {MAX_VALUES:,} values")

@@ -1,19 +1,19 @@
-"""The model as every protocol sees it."""
+"""One model under one policy, as every protocol sees them. A reload makes a new service."""
 
 import asyncio
 import logging
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
-
-import numpy as np
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mgel_tf.errors import InputError
-from mgel_tf.evaluation import flagging
 from mgel_tf.explain.explanations import Span
-from mgel_tf.serving.feedback import Feedback
-from mgel_tf.serving.lanes import Lane, cost
+from mgel_tf.moderation.corrections import Answers
+from mgel_tf.moderation.policy import Decision, Policy
+from mgel_tf.serving.lanes import Lanes, Work, cost
+from mgel_tf.serving.metrics import Metrics
 from mgel_tf.serving.requests import Refusal
-from mgel_tf.text import Text, encode_all
+from mgel_tf.text import Text, decode_all, encode_all
 
 if TYPE_CHECKING:
     from mgel_tf.models.classifier import Classifier
@@ -21,63 +21,90 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 COMMENT_BYTES = 20_480  # Perspective's limit
-_SHORT = 2048  # a request that costs more has a lane of its own, so that it holds up no short one
+NO_POLICY = Policy()
+_EXPLAINING = 16  # a text is scored about so many times over
 
 
+class Judged(NamedTuple):
+    decision: Decision
+    correction: Answers | None
+
+
+@dataclass(frozen=True, eq=False)
 class Service:
-    def __init__(
-        self,
-        model: "Classifier",
-        feedback: Feedback | None = None,
-        languages: Sequence[str] = (),
-        most_waiting: int = 1000,
-    ) -> None:
-        self.labels, self.thresholds = model.labels, model.thresholds
-        self.scales, self.feedback, self.languages = model.artifact.scales, feedback, languages
-        self._scoring = [Lane(model.predict, most_waiting) for _ in ("short", "long")]
-        self._explaining = [Lane(model.explain, most_waiting) for _ in ("short", "long")]
-        model.predict(["a first text", "and a long one " * 100])
-        model.warm_up()
+    model: "Classifier"
+    name: str
+    version: str
+    policy: Policy = NO_POLICY
+    languages: Sequence[str] = ()
+    lanes: Lanes = field(default_factory=Lanes)
+    metrics: Metrics = field(default_factory=Metrics)
+    least_cost: int = 0  # for the calls of a batch, which take the lane of the whole
 
     @property
-    def waiting(self) -> int:
-        return sum(map(len, self._scoring + self._explaining))
+    def labels(self) -> tuple[str, ...]:
+        return self.model.labels
 
-    async def score(self, texts: Sequence[Text]) -> np.ndarray:
-        """float32 [texts, labels]"""
-        try:
-            encoded = encode_all(texts)
-        except InputError as error:
-            raise Refusal(str(error)) from error
-        return np.asarray(await self._scoring[cost(encoded) > _SHORT](encoded))
+    def warm_up(self) -> None:
+        self.policy.warm_up()
+        self._judged(["a first text", "and a long one " * 100])
+        self.model.warm_up()
 
-    async def explain(self, texts: Sequence[str]) -> Sequence[list[Span]]:
-        """For texts that `score` has accepted."""
-        return await self._explaining[cost(texts) > _SHORT](texts)
+    async def judge(self, texts: Sequence[Text], parts: Sequence[str] = ()) -> list[Judged]:
+        """For the texts and then the `parts` of them, which the metrics do not count again."""
+        found = await self._in_lane(self._judged, [*texts, *parts])
+        self.metrics.count(self.labels, [own.decision for own in found[: len(texts)]])
+        return found
 
-    def reached(self, scores: np.ndarray) -> np.ndarray:
-        """Whether each score reaches its label's threshold."""
-        return flagging.reached(scores, self.thresholds)
-
-    def flagged(self, scores: np.ndarray) -> list[bool]:
-        return list(map(any, self.reached(scores).tolist()))
+    async def explain(self, texts: Sequence[str]) -> list[list[Span]]:
+        return await self._in_lane(self._explained, texts, _EXPLAINING)
 
     async def correct(self, text: str, labels: Mapping[str, float]) -> bool:
         """Returns whether the correction was kept."""
         require_comment(text)
-        if not self.feedback:
+        if self.policy.corrections is None:
             return False
-        try:
-            await asyncio.to_thread(self.feedback.add, text, labels)
-        except OSError as error:
-            log.error("cannot keep a correction: %s", error)
-            raise Refusal("the correction could not be kept; send it again", 503) from error
+        await _written(self.policy.corrections.add, text, labels)
         return True
+
+    async def withdraw(self, text: str) -> bool:
+        """Returns whether the text had a correction to take back."""
+        require_comment(text)
+        corrections = self.policy.corrections
+        return corrections is not None and await _written(corrections.withdraw, text)
+
+    async def _in_lane(self, work: Work, texts: Sequence[Text], times: int = 1) -> list[Any]:
+        try:
+            costs = [times * cost(text) for text in encode_all(texts)]
+        except InputError as error:
+            raise Refusal(str(error)) from error
+        return await self.lanes.for_cost(max(sum(costs), self.least_cost))(work, texts, costs)
+
+    def _judged(self, texts: list[Text]) -> list[Judged]:
+        decisions, corrections = self.policy.decide(self.model, texts), self.policy.corrections
+        if corrections is None:
+            return [Judged(decision, None) for decision in decisions]
+        return list(map(Judged, decisions, corrections.look_up(decode_all(texts))))
+
+    def _explained(self, texts: list[Text]) -> list[list[Span]]:
+        return self.model.explain(self.policy.to_score(texts))
 
 
 def require_comment(text: str) -> None:
     if not text:
         raise Refusal("Comment must be non-empty.", cause="COMMENT_EMPTY")
-    if (size := len(text.encode(errors="surrogatepass"))) > COMMENT_BYTES:
+    if (size := utf8_size(text)) > COMMENT_BYTES:
         message = f"Comment text has {size} bytes, past the limit of {COMMENT_BYTES}."
         raise Refusal(message, cause="COMMENT_TOO_LONG")
+
+
+def utf8_size(text: Text) -> int:
+    return len(text.encode(errors="surrogatepass") if isinstance(text, str) else text)
+
+
+async def _written(change: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return await asyncio.to_thread(change, *arguments)
+    except (OSError, InputError) as error:
+        log.error("cannot write the corrections: %s", error)
+        raise Refusal("the corrections could not be written; send it again", 503) from error

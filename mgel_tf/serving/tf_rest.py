@@ -1,14 +1,17 @@
 """TF Serving's REST routes for prediction and status."""
 
 import base64
+from itertools import compress
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from mgel_tf.errors import InputError
 from mgel_tf.serving.requests import MAX_TEXTS, Refusal
 from mgel_tf.serving.service import Service
-from mgel_tf.text import Text
+from mgel_tf.text import Text, to_utf8
 
+_OUTPUTS = "scores", "flagged", "refused"
 _FINE = {"error_code": "OK", "error_message": ""}
 STATUS = {"model_version_status": [{"version": "1", "state": "AVAILABLE", "status": _FINE}]}
 
@@ -25,13 +28,25 @@ async def predict(service: Service, request: Prediction) -> dict[str, Any]:
     items = _unnamed(request.inputs) if request.instances is None else request.instances
     if not isinstance(items, list) or len(items) > MAX_TEXTS:
         raise Refusal(f"give a list of at most {MAX_TEXTS:,} texts")
-    found = await service.score([_text(_unnamed(item)) for item in items])
-    scores, flagged = found.tolist(), service.flagged(found)
+    texts = [_text(_unnamed(item)) for item in items]
+    fits = list(map(_fits, texts))
+    decisions = (own.decision for own in await service.judge(list(compress(texts, fits))))
+    refused = [1.0] * len(service.labels), True, True  # as an export answers
+    rows = [
+        ((own := next(decisions)).scores.tolist(), own.flagged, False) if fit else refused
+        for fit in fits
+    ]
     if request.instances is None:
-        return {"outputs": {"scores": scores, "flagged": flagged}}
-    return {
-        "predictions": [{"scores": s, "flagged": f} for s, f in zip(scores, flagged, strict=True)]
-    }
+        return {"outputs": {name: [row[n] for row in rows] for n, name in enumerate(_OUTPUTS)}}
+    return {"predictions": [dict(zip(_OUTPUTS, row, strict=True)) for row in rows]}
+
+
+def _fits(text: Text) -> bool:
+    try:
+        to_utf8(text)
+    except InputError:
+        return False
+    return True
 
 
 def _unnamed(value: Any) -> Any:

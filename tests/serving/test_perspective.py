@@ -1,33 +1,10 @@
 import json
 
-import httplib2
 import pytest
-from googleapiclient import discovery, errors
+from googleapiclient import errors
 
 from mgel_tf.serving.perspective import label_for
-from tests.serving.conftest import KEY
-
-ANALYZE, SUGGEST = "/v1alpha1/comments:analyze", "/v1alpha1/comments:suggestscore"
-
-
-def asking(text="You are an idiot", attribute="TOXICITY", wanted=None, **more):
-    return {"comment": {"text": text}, "requestedAttributes": {attribute: wanted or {}}, **more}
-
-
-def google(client, key=KEY):
-    return discovery.build(
-        "commentanalyzer",
-        "v1alpha1",
-        http=httplib2.Http(proxy_info=None),
-        developerKey=key,
-        discoveryServiceUrl=str(client.base_url.join("/$discovery/rest?version=v1alpha1")),
-        static_discovery=False,
-        cache_discovery=False,
-    )
-
-
-def value(reply, attribute="TOXICITY"):
-    return reply["attributeScores"][attribute]["summaryScore"]["value"]
+from tests.serving.conftest import ANALYZE, asking, google, value
 
 
 def test_googles_client_calls_singly_and_in_a_batch(client):
@@ -73,7 +50,7 @@ def test_sentences_count_utf16_units_and_a_threshold_hides_low_scores(client):
         ({"comment": None}, "COMMENT_EMPTY"),
         ({"comment": {"text": "a"}}, "NO_REQUESTED_ATTRIBUTES"),
         (asking(languages=["de"]), "LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE"),
-        (asking(attribute="FLIRTATION"), "INVALID_REQUEST"),
+        (asking(attribute="TOXICTY"), "INVALID_REQUEST"),
         (asking(wanted={"scoreType": "RAW"}), "INVALID_REQUEST"),
     ],
     ids=lambda given: given if isinstance(given, str) else "",
@@ -89,8 +66,11 @@ def test_what_perspective_accepts_is_accepted(client):
         asking("🙂", languages=["en-GB"], context={}, sessionId=None),
     ):
         assert 0 <= value(client.post(f"{ANALYZE}?alt=json&$.xgafv=2", json=body).json()) <= 1
-    dropped = asking(attribute="FLIRTATION", dropUnsupportedAttributes=True)
-    assert client.post(ANALYZE, json=dropped).json()["attributeScores"] == {}
+    for body in (
+        asking(attribute="TOXICTY", dropUnsupportedAttributes=True),
+        asking(attribute="AFFINITY_EXPERIMENTAL"),
+    ):
+        assert client.post(ANALYZE, json=body).json()["attributeScores"] == {}
 
 
 def test_a_users_own_labels_answer():

@@ -35,7 +35,9 @@ def test_predict_explains(client, fast):
     results = client.post("/v1/predict", json={"texts": TEXTS, "explain": True}).json()["results"]
     assert [row["spans"] for row in results] == fast.explain(TEXTS)
     assert [row["flagged"] for row in results] == [True, False, True]
-    assert client.post("/v1/predict", json={"texts": [], "explain": True}).json() == {"results": []}
+    assert client.post("/v1/predict", json={"texts": [], "explain": True}).json()["results"] == []
+    refused = client.post("/v1/predict", json={"texts": ["x" * 300] * 1000, "explain": True})
+    assert refused.status_code == 400 and "limit of 262,144 to explain" in refused.text
 
 
 def test_openais_client(client):
@@ -69,12 +71,15 @@ def test_tf_servings_two_forms(client, fast):
     np.testing.assert_allclose([row["scores"] for row in rows], fast.predict(TEXTS), atol=1e-6)
     columns = client.post("/v1/models/any/versions/1:predict", json={"inputs": {"text": TEXTS}})
     assert columns.json()["outputs"]["flagged"] == [True, False, True]
+    mixed = {"instances": ["x" * 1_100_000, TEXTS[1]]}
+    rows = client.post("/v1/models/any/labels/stable:predict", json=mixed).json()["predictions"]
+    assert [(row["refused"], row["flagged"]) for row in rows] == [(True, True), (False, False)]
     assert client.get("/v1/models/any").json()["model_version_status"][0]["state"] == "AVAILABLE"
 
 
 @given(st.dictionaries(st.sampled_from(FIELDS), JSON, max_size=3) | JSON)
 def test_no_body_is_the_servers_fault(client, body):
-    for path in (*app._ENDPOINTS, "/batch"):
+    for path in (*app._ENDPOINTS, "/batch", "/v1/comments"):
         assert client.post(path, content=json.dumps(body)).status_code in (200, 400)
 
 
@@ -87,6 +92,9 @@ def test_bodies_past_the_limits_are_refused(client):
     assert post(b" " * 65536 for _ in range(33))[0] == 413
     assert "nested" in post(b"[" * 100_000)[1] and "UTF-8" in post(b"\xff")[1]
     assert post(json.dumps({"texts": ['"\\' + "[" * 99]}))[0] == 200
+    for values in ([0] * 10_001, [[]] * 10_001, [""] * 400_000):
+        assert "10,000 values" in post(json.dumps({"texts": [], "more": values}))[1]
+    assert post(json.dumps({"texts": [',"[{\\' * 20] * 1000}))[0] == 200
     assert "split it" in post(json.dumps({"texts": ["x" * 1_100_000]}))[1]
 
 

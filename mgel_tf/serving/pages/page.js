@@ -1,41 +1,56 @@
-const find = (selector, root = document) => root.querySelector(selector);
+import { call, find, highlight, notify, save, serverInfo, showAction } from "./shared.js";
+
+const TYPING_MS = 150;
 const rows = new Map();
-let result = null;
+let info;
+let result = null; // always that of the text in the box
+let status = "";
 let latest = 0;
 let timer;
 
-async function post(path, body) {
-  const headers = { "Content-Type": "application/json", Authorization: `Bearer ${find("#key").value}` };
-  const response = await fetch(path, { method: "POST", headers, body: JSON.stringify(body) });
-  if (response.status === 401) find("#key-row").hidden = false;
-  const reply = await response.json();
-  if (!response.ok) throw new Error(reply.error);
-  return reply;
+function forget() {
+  clearTimeout(timer);
+  latest++;
+  result = null;
+  status = find("#comment").value ? "Scoring…" : "";
+  notify("");
+  show();
 }
 
 async function score() {
   const number = ++latest;
   const text = find("#comment").value;
-  let found = null;
-  let notice = "";
+  if (!text) return;
   try {
-    if (text) [found] = (await post("v1/predict", { texts: [text], explain: true })).results;
+    const reply = await call("v1/predict", { texts: [text], explain: true });
+    if (reply.version !== info.version) await describeModel();
+    if (number === latest) [result] = reply.results;
   } catch (error) {
-    notice = error.message;
+    if (number !== latest) return;
+    [result, status] = [null, "Not scored."];
+    notify(error.message, rescore);
   }
-  if (number !== latest) return; // a newer text is on its way
-  result = found;
-  find("#notice").textContent = notice;
   show();
 }
 
-async function correct(label, value) {
+function rescore() {
+  forget();
+  timer = setTimeout(score, TYPING_MS);
+}
+
+async function correct(text, label, value) {
+  const answer = `${label} is ${value ? "yes" : "no"}`;
+  notify("Saving…");
   try {
-    await post("v1/feedback", { text: result.text, labels: { [label]: value } });
-    find("#notice").textContent = `Saved: ${label} is ${value ? "yes" : "no"}.`;
+    await save(text, { [label]: value });
   } catch (error) {
-    find("#notice").textContent = error.message;
+    return notify(`Not saved. ${error.message}`, () => correct(text, label, value));
   }
+  if (text !== find("#comment").value) return notify(`Saved for the earlier comment: ${answer}.`);
+  notify(`Saved: ${answer}.`);
+  if (result) result.correction = { ...result.correction, [label]: value };
+  show();
+  await score(); // the answer counts at once
 }
 
 function show() {
@@ -43,46 +58,43 @@ function show() {
   for (const [label, row] of rows) {
     const value = result?.scores[label];
     const threshold = find("input", row).valueAsNumber;
+    const given = result?.correction?.[label];
     find("progress", row).value = value ?? 0;
     find(".score", row).textContent = value?.toFixed(2) ?? "";
     find("output", row).textContent = threshold.toFixed(2);
     if (row.classList.toggle("flagged", threshold < 1 && value >= threshold)) flagged.push(label);
-    for (const button of row.querySelectorAll("button")) button.disabled = !result;
+    for (const button of row.querySelectorAll("button")) {
+      button.disabled = !result || !info.feedback;
+      button.ariaPressed = given !== undefined && given >= 0.5 === (button.value === "1");
+    }
   }
-  const verdict = flagged.length ? `Flagged for ${flagged.join(", ")}.` : "Not flagged.";
-  find("#verdict").textContent = result ? verdict : "";
+  const clean = (result?.action ?? "allow") === "allow" ? "Not flagged." : "No score flags it.";
+  const verdict = flagged.length ? `Flagged for ${flagged.join(", ")}.` : clean;
+  find("#verdict").textContent = result ? verdict : status;
   find("#verdict").classList.toggle("flagged", flagged.length > 0);
-  highlight(result?.text ?? "", result?.spans.filter((span) => flagged.includes(span.label)) ?? []);
+  showAction(find("#action"), result?.action);
+  find("#reason").textContent = result?.reason ?? "";
+  const spans = result?.spans.filter((span) => flagged.includes(span.label)) ?? [];
+  highlight(find("#marked"), result?.text ?? "", spans);
 }
 
-function highlight(text, spans) {
-  const characters = [...text]; // spans count code points
-  const piece = (start, end) => characters.slice(start, end).join("");
-  const nodes = [];
-  let done = 0;
-  for (const { start, end } of spans) {
-    if (end <= done) continue;
-    const mark = document.createElement("mark");
-    mark.textContent = piece(Math.max(start, done), end);
-    nodes.push(piece(done, start), mark);
-    done = end;
+async function describeModel() {
+  info = await serverInfo();
+  rows.clear();
+  for (const [label, threshold] of info.thresholds) {
+    const row = find("li", find("#row").content).cloneNode(true);
+    find(".name", row).textContent = label;
+    find("progress", row).ariaLabel = `Score for ${label}`;
+    Object.assign(find("input", row), { value: threshold, ariaLabel: `Threshold for ${label}`, oninput: show });
+    for (const button of row.querySelectorAll("button")) {
+      button.ariaLabel = `${button.textContent} for ${label}`;
+      button.onclick = () => correct(result.text, label, Number(button.value));
+    }
+    rows.set(label, row);
   }
-  find("#marked").replaceChildren(...nodes, piece(done));
+  find("#labels").replaceChildren(...rows.values());
 }
 
-const info = await (await fetch("v1/info")).json();
-for (const [label, threshold] of info.thresholds) {
-  const row = find("tr", find("#row").content).cloneNode(true);
-  find("th", row).textContent = label;
-  Object.assign(find("input", row), { value: threshold, ariaLabel: `Threshold for ${label}`, oninput: show });
-  for (const button of row.querySelectorAll("button")) {
-    button.onclick = () => correct(label, Number(button.value));
-  }
-  rows.set(label, find("#labels").appendChild(row));
-}
-for (const cell of document.querySelectorAll(".correct")) cell.hidden = !info.feedback;
-find("#comment").oninput = find("#key").oninput = () => {
-  clearTimeout(timer);
-  timer = setTimeout(score, 150);
-};
-score();
+await describeModel();
+find("#comment").oninput = find("#key").oninput = rescore;
+rescore();
