@@ -44,6 +44,7 @@ def train(
     *,
     overrides: Mapping[str, Any] | None = None,
     init: "_Path | Classifier | None" = None,
+    add_labels: bool = False,
     soft_labels: bool = False,
     weights: Iterable[float] | None = None,
     teacher: "_Path | Classifier | None" = None,
@@ -59,6 +60,7 @@ def train(
         labels: a 0/1 column (one label, "toxicity"), {name: column} or a table. None is unknown.
         overrides: config values by dotted key, such as {"nblr.c": 4}.
         init: a model to fine-tune, in place of a new one.
+        add_labels: whether labels that `init` lacks are added to it.
         soft_labels: whether a share such as 0.7 stays a share. Else it is rounded.
         weights: how much each row counts.
         teacher: a model whose scores are learned too.
@@ -68,7 +70,7 @@ def train(
     """
     from mgel_tf.data.examples import Examples
     from mgel_tf.data.readers.columns import match_labels
-    from mgel_tf.data.training_rows import last_answers
+    from mgel_tf.data.training_rows import last_answers, with_new_labels
     from mgel_tf.models import loading
     from mgel_tf.models.registry import load_config
     from mgel_tf.text import encode_all
@@ -86,7 +88,10 @@ def train(
             raise InputError("give a config, such as 'nblr', or a model to fine-tune as `init`")
         return loading.build(training.train_on_all(load_config(config, overrides), rows, source))
     start, anew = starting_point(_artifact(init), config, overrides), asks_for_thresholds(overrides)
-    rows = last_answers(replace(rows, labels=tuple(match_labels(rows.labels, start.labels))))
+    if add_labels:
+        rows = with_new_labels(rows, start.labels)
+    else:
+        rows = last_answers(replace(rows, labels=tuple(match_labels(rows.labels, start.labels))))
     return loading.build(fine_tuning.fine_tune(start, rows, teacher=source, new_thresholds=anew)[0])
 
 

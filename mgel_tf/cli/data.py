@@ -1,7 +1,8 @@
-"""Lists the public corpora, or gives MGEL's Table 1 for any labelled texts.
+"""Lists the public corpora, gives MGEL's Table 1 for labelled texts, or picks rows to label.
 
 usage: mgel-tf data list
        mgel-tf data describe SOURCE [SOURCE ...]
+       mgel-tf data pick [--model=NAME|DIR] --input=FILE --rows=N --output=FILE
 
 The overlap is given between several sources, or between the splits of a corpus.
 """
@@ -11,7 +12,7 @@ from typing import Any
 
 from absl import flags
 
-from mgel_tf.cli import options
+from mgel_tf.cli import options, pick
 from mgel_tf.data.corpora.catalogue import Corpus, corpora
 from mgel_tf.data.corpora.corpus_files import corpus_files, data_folder
 from mgel_tf.data.describe import describe, overlaps
@@ -23,12 +24,17 @@ from mgel_tf.formatting import aligned, to_json
 
 def define(values: flags.FlagValues) -> None:
     flags.DEFINE_enum("format", "table", ["table", "json"], "how to print", values)
+    pick.define(values)
     options.define_reading(values)
 
 
 def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     reading = options.read_options(values)
-    if list(arguments) == ["list"]:
+    if arguments and arguments[0] == "pick":
+        pick.run(values, arguments[1:])
+    elif given := [name for name in pick.FLAGS if values[name].present]:
+        raise InputError(f"--{given[0]} is for `mgel-tf data pick`")
+    elif list(arguments) == ["list"]:
         entries = [_entry(corpus, reading) for corpus in corpora().values()]
         table = aligned([list(entries[0]), *(list(entry.values()) for entry in entries)], left=9)
         print(to_json(entries, indent=2) if values.format == "json" else table)
@@ -36,7 +42,7 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
         found = _describe(arguments[1:], reading)
         print(to_json(found, indent=2) if values.format == "json" else _tables(found))
     else:
-        raise InputError("write `mgel-tf data list`, or `mgel-tf data describe SOURCE`")
+        raise InputError("write `mgel-tf data list`, `data describe SOURCE` or `data pick`")
 
 
 def _entry(corpus: Corpus, reading: ReadOptions) -> dict[str, str]:

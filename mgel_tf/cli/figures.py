@@ -1,7 +1,9 @@
 """Evaluation results as tables for a terminal."""
 
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+
+import numpy as np
 
 from mgel_tf.evaluation.comparison import Comparison, in_words
 from mgel_tf.evaluation.findings import Findings
@@ -10,6 +12,7 @@ from mgel_tf.evaluation.scored import Scored
 from mgel_tf.evaluation.tables import Table, tables
 from mgel_tf.formatting import aligned, figure, one_line, signed
 
+_ROWS_SHOWN = 30
 _BRIEF = ("roc_auc", "pr_auc", "mcc", "f1", "precision", "recall")
 
 
@@ -21,6 +24,18 @@ def brief(results: Mapping[str, Scored]) -> str:
         counts = f"{len(scored.targets):,}", f"{int(scored.targets.sum()):,}"
         rows.append((label, *counts, *(figure(metrics[key]) for key in _BRIEF)))
     return aligned(rows)
+
+
+def taken(texts: Sequence[bytes], before: np.ndarray, after: np.ndarray) -> str:
+    """Which of the rows that `train --init` was given it now gets right."""
+    counts = f"{before.sum():,} were right before, and {after.sum():,} are now"
+    lines = [f"Of the {len(texts):,} rows, {counts}"]
+    for title, chosen in (("Took", after & ~before), ("Did not take", ~after)):
+        rows = np.flatnonzero(chosen)
+        lines += [f"{title}:"] * bool(len(rows))
+        lines += [f"  {one_line(texts[row], 90)}" for row in rows[:_ROWS_SHOWN]]
+        lines += [f"  and {len(rows) - _ROWS_SHOWN:,} more"] * (len(rows) > _ROWS_SHOWN)
+    return "\n".join(lines)
 
 
 def shown(findings: Findings) -> str:

@@ -28,7 +28,7 @@ COMMANDS = {
     "experiment": "train configs over seeds, and compare them with the paper",
     "export": "write a SavedModel for TF Serving",
     "serve": "answer over HTTP, in place of the Perspective API too",
-    "data": "list the public corpora, or describe any",
+    "data": "list or describe corpora, or pick the rows most worth labelling",
 }
 _HELP = ("--help", "-h", "-help", "--helpfull", "--helpshort")
 

@@ -18,12 +18,12 @@ import numpy as np
 from absl import flags
 
 from mgel_tf.cli import options
-from mgel_tf.cli.figures import brief
+from mgel_tf.cli.figures import brief, taken
 from mgel_tf.config.loading import config_groups
 from mgel_tf.data.examples import Examples
 from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import open_source, read_examples
-from mgel_tf.data.training_rows import read_training_rows
+from mgel_tf.data.training_rows import read_training_rows, with_new_labels
 from mgel_tf.errors import InputError
 from mgel_tf.evaluation.scored import by_label
 from mgel_tf.models import loading
@@ -44,6 +44,7 @@ def define(values: flags.FlagValues) -> None:
         "config", "nblr", f"a TOML file, or {', '.join(config_groups()['configs'])}", values
     )
     flags.DEFINE_string("init", None, "a model to fine-tune, in place of --config", values)
+    flags.DEFINE_bool("add_labels", False, "with --init, learn columns that it lacks too", values)
     flags.DEFINE_multi_string("train", [], f"{options.SOURCE}; may be repeated", values)
     options.define_source("validation", "held-out rows, in place of a tenth of --train", values)
     flags.DEFINE_bool("soft_labels", False, "learn a share such as 0.7 as it is, unrounded", values)
@@ -63,6 +64,8 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     options.require(values, arguments, *([] if values.unlabelled else ["train"]), "output")
     if bool(values.teacher) != bool(values.unlabelled or values.pseudo_labels):
         raise InputError("give --teacher together with --unlabelled or --pseudo_labels")
+    if values.add_labels and not (values.init and values.train):
+        raise InputError("--add_labels adds the labels of --train to a model; name it with --init")
     overrides = options.overrides(values)
     start = _start(values, overrides)
     config = start.config if start else load_config(values.config, overrides)
@@ -70,10 +73,10 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     reading = options.read_options(values, config.split_seed)
     source = loading.read(values.teacher) if values.teacher else None
     rows = _rows(values, replace(reading, soft_labels=values.soft_labels), start, source)
-    validation = _validation(values, reading, rows, start.labels if start else rows.labels)
+    validation = _validation(values, reading, rows, _labels(start, rows))
     unlabelled = [text for name in values.unlabelled for text in _texts(name, reading)]
     work = values.work_dir or f"{os.path.abspath(values.output)}.training"
-    from mgel_tf.workflows import fine_tuning, teaching, training
+    from mgel_tf.workflows import correcting, fine_tuning, teaching, training
 
     teacher = source and teaching.Teacher(
         source, unlabelled, values.pseudo_labels, f"{work}/teacher"
@@ -86,8 +89,8 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
         trained = training.train(config, *job)
     log.info("Saved to %s", values.output)
     if start and rows:
-        before, after = (fine_tuning.rows_right(own, rows) for own in (start, trained.artifact))
-        print(f"Of the {len(rows):,} rows, {before:,} were right before, and {after:,} are now")
+        before, after = (correcting.are_right(own, rows) for own in (start, trained.artifact))
+        print(taken(rows.texts, before, after))
     _report(trained, "" if rows or validation else ", as the teacher labels them")
 
 
@@ -103,10 +106,19 @@ def _rows(
 ) -> Examples:
     if not values.train and (model := start or teacher):
         return Examples.none(model.labels)
+    if start and values.add_labels:
+        rows = read_training_rows(values.train, reading)
+        return with_new_labels(rows, start.labels, reading.positive)
     rows = read_training_rows(values.train, reading, start.labels if start else ())
     if not (start or teacher):  # which would know both classes
         rows.require_both_classes()
     return rows
+
+
+def _labels(start: Artifact | None, rows: Examples) -> Sequence[str]:
+    """The new model's. If some are added, a lone validation column stands for the rows' first."""
+    old = start.labels if start else ()
+    return old if set(rows.labels) <= set(old) else list(dict.fromkeys(rows.labels + old))
 
 
 def _validation(

@@ -9,10 +9,11 @@ from dataclasses import replace
 import numpy as np
 
 from mgel_tf.data.examples import Examples
+from mgel_tf.data.labels import DEFAULT_LABEL
 from mgel_tf.data.readers.columns import fold, label_named
 from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import read_examples
-from mgel_tf.errors import listed, quoted
+from mgel_tf.errors import InputError, listed, quoted
 
 log = logging.getLogger(__name__)
 _NAMELESS = {"label", "labels", "class", "target", "y"}  # columns that do not say what they label
@@ -55,6 +56,28 @@ def _is_corrections(source: str) -> bool:
         return False
 
 
+def says_not_abusive(rows: Examples) -> np.ndarray:
+    """bool [rows]. As a correction, such a row clears every label that it does not name."""
+    overall = [label_named(label, [DEFAULT_LABEL]) is not None for label in rows.labels]
+    return np.asarray((rows.targets[:, overall] == 0).any(axis=1))
+
+
+def with_new_labels(
+    rows: Examples, labels: Sequence[str], positive: Sequence[str] = ()
+) -> Examples:
+    """For `--add_labels`: a column is one of a model's `labels`, or else names a new one."""
+    names = [label_named(column, labels) or column for column in rows.labels]
+    if len(names) == len(positive) == 1 and fold(names[0]) in _NAMELESS:
+        names = [label_named(positive[0], labels) or positive[0]]
+    for name in (name for name in names if fold(name) in _NAMELESS and name not in labels):
+        raise InputError(f"a new label takes its column's name, so rename {quoted(name)}")
+    if len(set(names)) < len(names):
+        raise InputError(f"two of the columns {listed(rows.labels)} stand for one label; keep one")
+    added = [name for name in names if name not in labels]
+    log.info("New labels: %s", listed(added) or "none, since the model has every one")
+    return last_answers(replace(rows, labels=tuple(names)))
+
+
 def last_answers(rows: Examples, correcting: np.ndarray | bool = True) -> Examples:
     """Without the answers that the last of a text's `correcting` rows contradicts, by label."""
     if not np.any(correcting):
@@ -65,6 +88,10 @@ def last_answers(rows: Examples, correcting: np.ndarray | bool = True) -> Exampl
         last = dict(zip(rows.fingerprints[answered].tolist(), column[answered], strict=True))
         standing = np.array([last.get(text, np.nan) for text in rows.fingerprints.tolist()])
         column[abs(column - standing) > 0] = np.nan
+    clearing = np.flatnonzero(correcting & says_not_abusive(rows))
+    cleared_at = dict(zip(rows.fingerprints[clearing].tolist(), clearing, strict=True))
+    earlier = [n < cleared_at.get(text, 0) for n, text in enumerate(rows.fingerprints.tolist())]
+    targets[np.array(earlier, bool)[:, None] & (targets > 0)] = np.nan
     overruled = np.isnan(targets) & ~np.isnan(rows.targets)
     if not overruled.any():
         return rows

@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from mgel_tf.explain.explanations import Window, occlusion
 from mgel_tf.featurizers.windows import max_over_windows
+from mgel_tf.models import phrase_shifts
 from mgel_tf.models.preprocessor import Preprocessor
 from mgel_tf.saving.artifact import Artifact
 
@@ -18,12 +19,19 @@ class Scorer:
     def __init__(self, artifact: Artifact) -> None:
         self.artifact, self.labels = artifact, artifact.labels
         self.preprocessor = Preprocessor(artifact.config, artifact.arrays)
+        self.phrases = phrase_shifts.stored(artifact.arrays)
 
     def outputs(self, texts: tf.Tensor) -> dict[str, tf.Tensor]:
         """Strings [texts] to "scores", float32 [texts, labels]: each text's highest window's."""
         cut = self.artifact.config.windows
-        scores = max_over_windows(self.preprocessor(texts), cut, self.score_windows)
+        scores = max_over_windows(self.preprocessor(texts), cut, self._corrected)
         return {"scores": tf.ensure_shape(scores, [None, len(self.labels)])}
+
+    def _corrected(self, windows: tf.Tensor) -> tf.Tensor:
+        scores = self.score_windows(windows)
+        if not self.phrases:
+            return scores
+        return phrase_shifts.shifted(scores, phrase_shifts.shifts_of(windows, self.phrases))
 
     def score_windows(self, windows: tf.Tensor) -> tf.Tensor:
         """Preprocessed strings [windows] to probabilities, float32 [windows, labels]."""

@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 # The other keys shaped what the model has learned.
 _FREE: tuple[str, ...] = ("seed", "split_seed", "threshold", "windows", "disguise", "skip_quotes")
 _FREE += ("nblr", "training", "joint", "members")
+# These suited the first run's device and corpus. On most processors, half precision is slower.
+_AFRESH = {"precision": "float32", "xla": False, "steps_per_epoch": 0}
 
 
 def starting_point(
@@ -48,6 +50,9 @@ def _with_overrides(artifact: Artifact, overrides: Mapping[str, Any]) -> Artifac
         name in artifact.members and isinstance(inner[name], Mapping) for name in inner
     ):
         raise InputError(f"the model's members are {listed(artifact.members) or 'none'}")
-    config = config_from(settings.merged(values_of(artifact.config), own))
+    values = values_of(artifact.config)
+    for section in values.keys() & {"training", "joint"}:
+        values[section] = {**values[section], **_AFRESH}
+    config = config_from(settings.merged(values, own))
     members = {n: _with_overrides(m, inner.get(n, {})) for n, m in artifact.members.items()}
     return replace(artifact, config=config, members=members)

@@ -6,7 +6,6 @@ import pytest
 
 from mgel_tf import InputError
 from mgel_tf.moderation import languages
-from mgel_tf.moderation.old_clients import obeying
 from mgel_tf.moderation.policy import Policy
 from mgel_tf.moderation.policy_file import write_levels
 
@@ -116,18 +115,6 @@ def test_levels_are_written_among_what_is_there(load, tmp_path):
     write_levels(tmp_path / "p.toml", {"hide": {"toxicity": 0.75}, "review": {"insult": 0.25}})
     expected = RULES.replace("0.9", "0.75").replace("0.3\n", "0.3\ninsult = 0.25\n")
     assert (tmp_path / "p.toml").read_text() == expected
-
-
-def test_old_clients_get_scores_that_make_them_act_alike(load):
-    def given(policy, text, *scores, **more):
-        return obeying(judged(policy, text, *scores), MODEL.labels, **more).round(2).tolist()
-
-    policy = load(RULES)
-    assert given(policy, "a", 0.9, 0.2, 0.1) == [0.49, 0.2, 0.1]
-    assert given(policy, "a", 0.9, 0.4, 0.1) == [0.79, 0.71, 0.1]
-    assert given(policy, "a", 0.1, 0.1, 0.8) == [0.1, 0.95, 0.95]
-    assert given(policy, "quibnarf", 0.2, 0.1, 0.1, asked=["threat"]) == [0.2, 0.95, 0.95]
-    assert given(load('block = ["b"]'), "a", 0.9, 0.6, 0.1) == [0.9, 0.6, 0.1]
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 import mgel_tf
 from mgel_tf.models import loading
+from mgel_tf.models.phrase_shifts import KEYS, SHIFTS
 from tests import toy
 
 
@@ -46,7 +47,7 @@ def test_a_network_goes_on_from_all_its_weights(cli, name, tmp_path):
     cli("train", f"--init={start}", f"--train={train}", f"--output={tmp_path / 'm'}", *still)
     before, after = (loading.read(folder).arrays for folder in (start, tmp_path / "m"))
     moved = [abs(after[k] - before[k]).max() for k in before if k.startswith(("weights", "head"))]
-    assert before.keys() == after.keys() and 0 < max(moved) < 1e-3
+    assert before.keys() == after.keys() - {KEYS, SHIFTS} and 0 < max(moved) < 1e-3
 
 
 def test_an_ensemble_fine_tunes_each_member(cli, nblr_folder, tmp_path):

@@ -5,6 +5,7 @@ Each member's score for a text is its highest window's, and those are then mixed
 
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from mgel_tf.featurizers.windows import cut_windows
@@ -14,6 +15,7 @@ from mgel_tf.models.scorer import Scorer
 from mgel_tf.saving.artifact import Artifact
 
 WEIGHTS = "shares"  # the stored name of the ensemble weights, [members, labels]
+GATED = "gated"  # bool [labels], if some were added that a cascade's first member answers alone
 
 
 class Mgel(Scorer):
@@ -43,7 +45,8 @@ class Mgel(Scorer):
         cut = self.artifact.config.windows
         windows, rows = cut_windows(self.preprocessor(texts), cut)
         first = self._ask(self._ensemble.first, windows)
-        unclear = tf.where(tf.reduce_max(first, axis=1) >= self._ensemble.clear_below)
+        gated = first * np.float32(self.artifact.arrays.get(GATED, 1))
+        unclear = tf.where(tf.reduce_max(gated, axis=1) >= self._ensemble.clear_below)
         asked = tf.gather_nd(windows, unclear)
 
         def scores_of(name: str) -> tf.Tensor:

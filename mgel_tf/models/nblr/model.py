@@ -10,10 +10,11 @@ import tensorflow as tf
 from scipy import sparse
 
 from mgel_tf.explain.attributions import NGramAttributions
-from mgel_tf.explain.explanations import Window
+from mgel_tf.explain.explanations import Window, occlusion
 from mgel_tf.featurizers import NGrams
 from mgel_tf.featurizers.base import string_batches, traced
 from mgel_tf.models.nblr.config import NblrConfig
+from mgel_tf.models.phrase_shifts import shifts_of
 from mgel_tf.models.scorer import Scorer
 from mgel_tf.saving.artifact import Artifact
 
@@ -35,7 +36,12 @@ class Nblr(Scorer):
     def attributions(
         self, windows: Sequence[Window], predict: Callable[[list[str]], np.ndarray]
     ) -> list[np.ndarray]:
-        return self._exact(windows)
+        found = self._exact(windows)
+        if self.phrases:  # a corrected phrase's score is no sum over its n-grams
+            texts = tf.constant([window.text for window in windows], tf.string)
+            for row in np.flatnonzero(shifts_of(texts, self.phrases).numpy().any(axis=1)):
+                found[row] = occlusion(predict, windows[row])
+        return found
 
     @functools.cached_property
     def _exact(self) -> NGramAttributions:
