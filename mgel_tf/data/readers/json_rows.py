@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 _FIRST_VALUE = 1 << 21  # characters, in which a file's first object is looked for
 _ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]..\\ud[c-f]..|(?P<half>ud[89a-f]..))", re.IGNORECASE)
 _LONGEST_ESCAPE = 12
+_LISTS_OF_POSTS = {"comments", "messages", "posts", "replies", "items", "data", "results", "rows"}
 _LEVELS = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 
 
@@ -54,8 +55,14 @@ def _wraps(first: dict[str, Any], alone: bool, options: ReadOptions) -> bool:
     if limits.nesting_fault(first) == limits.TOO_DEEP:
         return False
     if _has_text(first, wanted):
-        return alone and bool(_inner_posts(first, wanted))
-    return bool(alone or wanted) and any(isinstance(v, list) and v for _, v in leaves(first))
+        return alone and bool(_inner_posts(first, wanted) or (not wanted and _names_posts(first)))
+    return bool(alone or wanted) and any(isinstance(v, list) for _, v in leaves(first))
+
+
+def _names_posts(cells: dict[str, Any]) -> bool:
+    """In {"message": "ok", "items": [...]}, the message is the reply's status, and no post."""
+    lists = (path for path, cell in leaves(cells) if isinstance(cell, list) and cell)
+    return any(fold(path).rpartition(".")[2] in _LISTS_OF_POSTS for path in lists)
 
 
 def _inner_posts(cells: dict[str, Any], wanted: str | None) -> str:

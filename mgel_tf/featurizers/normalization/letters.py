@@ -90,7 +90,7 @@ def letter_pairs(symbols: dict[str, str] | None = None) -> dict[str, dict[str, s
     if symbols is None:
         names = json.loads(emoji_names()["names"].tobytes())
         symbols = {symbol: f" {name} " for symbol, name in names.items()}
-    plain, accented = dict(symbols), {}
+    plain, accented = dict(symbols), dict[str, str]()
     for code in (*range(0xC0, 0x2C80), *range(0xA720, 0xA800), *range(0x1F100, 0x1F200)):
         if named := _LATIN_NAME.fullmatch(unicodedata.name(chr(code), "")):
             plain.pop(chr(code), None)

@@ -240,3 +240,17 @@ def test_parquet_with_nanoseconds_and_nested_columns(tmp_path):
     assert cells["a"]["at"] == cells["t_2"][0] == cells["t"][:-1] == "1970-01-01 00:00:01.000000001"
     examples = read_examples(str(tmp_path / "a.pq"), options)
     assert (examples.texts, examples.targets.tolist()) == ([b"hi"], [[1]])
+
+
+def test_a_replys_status_is_not_taken_for_its_posts(tmp_path):
+    reply = json.dumps({"message": "ok", "items": [{"words": "a"}, {"words": "b"}]})
+    with pytest.raises(InputError, match=r"list 'items'.*'words'"):
+        opened(tmp_path / "a.json", reply)
+    for column, texts in (("words", [b"a", b"b"]), ("message", [b"ok"])):
+        table = opened(tmp_path / "a.json", reply, text_column=column)
+        assert [table.text(row) for row in table.rows] == texts
+
+
+def test_an_export_with_an_empty_list_says_so(tmp_path):
+    with pytest.raises(InputError, match="has no list of posts"):
+        opened(tmp_path / "a.json", '{"channel": "a", "messages": []}')
