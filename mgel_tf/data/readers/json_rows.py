@@ -56,7 +56,8 @@ def _wraps(first: dict[str, Any], alone: bool, options: ReadOptions) -> bool:
         return False
     if _has_text(first, wanted):
         return alone and bool(_inner_posts(first, wanted) or (not wanted and _names_posts(first)))
-    return bool(alone or wanted) and any(isinstance(v, list) for _, v in leaves(first))
+    lists = [cell for _, cell in leaves(first) if isinstance(cell, list)]
+    return bool(lists) if alone else bool(wanted) and any(lists)
 
 
 def _names_posts(cells: dict[str, Any]) -> bool:
