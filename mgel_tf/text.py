@@ -3,10 +3,10 @@
 import hashlib
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
+import numpy as np
 import regex
 
 from mgel_tf.errors import InputError
@@ -45,7 +45,8 @@ def to_utf8(text: Text, where: str = "a text") -> bytes:
 
 def _require_bounded_growth(text: str, where: str) -> None:
     """Character by character, since normalising a long run of accents takes quadratic time."""
-    counts = Counter(text).items()
+    codes, copies = np.unique(np.frombuffer(text.encode("utf-32-le"), "<u4"), return_counts=True)
+    counts = zip(map(chr, codes.tolist()), copies.tolist(), strict=True)
     size = sum(count * len(unicodedata.normalize("NFKC", own).encode()) for own, count in counts)
     if size > MAX_NORMALISED_BYTES:
         raise InputError(

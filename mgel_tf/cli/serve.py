@@ -38,7 +38,7 @@ def define(values: flags.FlagValues) -> None:
     options.define_model(values)
     flags.DEFINE_string("host", "127.0.0.1", "the address to listen on", values)
     flags.DEFINE_integer("port", 8080, "0 takes any that is free", 0, 65535, values)
-    flags.DEFINE_string("policy", None, "a TOML file of a community's rules", values)
+    options.define_policy(values)
     flags.DEFINE_string(
         "feedback", None, "a .jsonl file for corrections; else the policy's", values
     )

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import sys
 from collections.abc import AsyncIterator, Awaitable, Iterator
 from typing import TypeVar
 
@@ -18,19 +19,21 @@ class Bodies:
 
     def __init__(self, most_bytes: int) -> None:
         self._most_bytes, self._arriving_bytes, self._held_bytes = most_bytes, 0, 0
-        self._arriving: dict[asyncio.Timeout, bytearray] = {}  # the oldest first
+        # The oldest first. Chunks, since buffers that grow side by side fragment the heap.
+        self._arriving: dict[asyncio.Timeout, list[bytes]] = {}
 
     async def read(self, chunks: AsyncIterator[bytes], limit: int, start: bytes = b"") -> bytes:
         """`start` and the chunks, to their end or until there is more than `limit`."""
         try:
             async with asyncio.timeout(None) as reader:
-                self._arriving[reader] = bytearray()
-                body = self._add(reader, start)
+                self._arriving[reader], size = [], len(start)
+                self._add(reader, start)
                 async for chunk in chunks:
-                    if len(self._add(reader, chunk)) > limit:
+                    self._add(reader, chunk)
+                    if (size := size + len(chunk)) > limit:
                         break
                 self._add(reader, b"")  # it may have been evicted as its last chunk came
-                return bytes(body)
+                return b"".join(self._arriving[reader])
         except TimeoutError:
             raise overloaded() from None
         except ClientDisconnect:
@@ -49,21 +52,19 @@ class Bodies:
         finally:
             self._held_bytes -= size
 
-    def _add(self, reader: asyncio.Timeout, chunk: bytes) -> bytearray:
+    def _add(self, reader: asyncio.Timeout, chunk: bytes) -> None:
         """The oldest gives way, so that stalled bodies cannot keep a new one out."""
-        while reader in self._arriving and self._arriving_bytes + len(chunk) > self._most_bytes:
+        size = sys.getsizeof(chunk)
+        while reader in self._arriving and self._arriving_bytes + size > self._most_bytes:
             self._forget(oldest := next(iter(self._arriving)))
             oldest.reschedule(0)
         if reader not in self._arriving:
             raise overloaded()
-        self._arriving_bytes += len(chunk)
-        self._arriving[reader] += chunk
-        return self._arriving[reader]
+        self._arriving_bytes += size
+        self._arriving[reader].append(chunk)
 
     def _forget(self, reader: asyncio.Timeout) -> None:
-        body = self._arriving.pop(reader, bytearray())
-        self._arriving_bytes -= len(body)
-        body.clear()
+        self._arriving_bytes -= sum(map(sys.getsizeof, self._arriving.pop(reader, ())))
 
 
 def require_within(size: int, limit: int) -> None:

@@ -10,7 +10,7 @@ from mgel_tf.errors import InputError
 from mgel_tf.explain.explanations import Span
 from mgel_tf.moderation.corrections import Answers
 from mgel_tf.moderation.policy import Decision, Policy
-from mgel_tf.serving.lanes import Lanes, Work, cost
+from mgel_tf.serving.lanes import LIMITS, Lanes, Work, cost
 from mgel_tf.serving.metrics import Metrics
 from mgel_tf.serving.requests import Refusal
 from mgel_tf.text import Text, decode_all, encode_all
@@ -74,10 +74,8 @@ class Service:
         return corrections is not None and await _written(corrections.withdraw, text)
 
     async def _in_lane(self, work: Work, texts: Sequence[Text], times: int = 1) -> list[Any]:
-        try:
-            costs = [times * cost(text) for text in encode_all(texts)]
-        except InputError as error:
-            raise Refusal(str(error)) from error
+        large = sum(map(len, texts)) > LIMITS[-1]
+        costs = await asyncio.to_thread(_costs, texts, times) if large else _costs(texts, times)
         return await self.lanes.for_cost(max(sum(costs), self.least_cost))(work, texts, costs)
 
     def _judged(self, texts: list[Text]) -> list[Judged]:
@@ -100,6 +98,13 @@ def require_comment(text: str) -> None:
 
 def utf8_size(text: Text) -> int:
     return len(text.encode(errors="surrogatepass") if isinstance(text, str) else text)
+
+
+def _costs(texts: Sequence[Text], times: int) -> list[int]:
+    try:
+        return [times * cost(text) for text in encode_all(texts)]
+    except InputError as error:
+        raise Refusal(str(error)) from error
 
 
 async def _written(change: Callable[..., Any], *arguments: Any) -> Any:

@@ -1,5 +1,6 @@
 """TF Serving's REST routes for prediction and status."""
 
+import asyncio
 import base64
 from itertools import compress
 from typing import Any, Literal
@@ -29,7 +30,7 @@ async def predict(service: Service, request: Prediction) -> dict[str, Any]:
     if not isinstance(items, list) or len(items) > MAX_TEXTS:
         raise Refusal(f"give a list of at most {MAX_TEXTS:,} texts")
     texts = [_text(_unnamed(item)) for item in items]
-    fits = list(map(_fits, texts))
+    fits = await asyncio.to_thread(list, map(_fits, texts))
     decisions = (own.decision for own in await service.judge(list(compress(texts, fits))))
     refused = [1.0] * len(service.labels), True, True  # as an export answers
     rows = [

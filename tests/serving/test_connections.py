@@ -150,16 +150,16 @@ def test_an_evicted_body_is_refused_and_never_cut_short():
             yield chunk
 
     async def run():
-        budget, queues = bodies.Bodies(10), [asyncio.Queue() for _ in "ab"]
-        old, new = (asyncio.ensure_future(budget.read(chunks(queue), 99)) for queue in queues)
-        queues[0].put_nowait(b"123456")
+        budget, queues = bodies.Bodies(1000), [asyncio.Queue() for _ in "ab"]
+        old, new = (asyncio.ensure_future(budget.read(chunks(queue), 999)) for queue in queues)
+        queues[0].put_nowait(b"1" * 600)
         await asyncio.sleep(0.01)
-        for which, chunk in ((1, b"abcdef"), (0, b"7"), (0, b""), (1, b"")):
+        for which, chunk in ((1, b"a" * 600), (0, b"7"), (0, b""), (1, b"")):
             queues[which].put_nowait(chunk)
         return await asyncio.gather(old, new, return_exceptions=True)
 
     refused, whole = asyncio.run(run())
-    assert (refused.status, whole) == (429, b"abcdef")
+    assert (refused.status, whole) == (429, b"a" * 600)
 
 
 def test_large_bodies_that_wait_refuse_only_large_ones():

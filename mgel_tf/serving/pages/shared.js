@@ -62,7 +62,7 @@ export async function serverInfo() {
     try {
       const info = await call("v1/info");
       notify("");
-      find("#model").textContent = `${info.model}, version ${info.version}`;
+      find("#model").textContent = `The model is ${info.model}, version ${info.version}.`;
       Object.assign(find("#not-kept"), { hidden: info.feedback, textContent: NOT_KEPT });
       return info;
     } catch (error) {
