@@ -156,7 +156,8 @@ def _rows(
 
 
 def _unseen(rows: Rows, artifact: Artifact, whose: str, only: bool, notes: list[str]) -> Rows:
-    trained_on, cause = artifact.trained_on(rows.examples.texts), f"are in {whose}'s training data"
+    trained_on = artifact.trained_or_pretrained_on(rows.examples.texts)
+    cause = f"are in {whose}'s training data"
     if only:
         return _without(rows, trained_on, cause, notes)
     if trained_on.any():

@@ -23,11 +23,11 @@ class Parts(NamedTuple):
 
 
 def corpus_parts(corpus: str, options: ReadOptions) -> Parts:
-    """A catalogue corpus has its own splits. Any other source is cut in MGEL's shares."""
+    """A catalogue corpus has its own splits. Any other source is cut in MGEL's fractions."""
     if corpus in corpora() and is_corpus(corpus):
         return named_parts({split: f"{corpus}:{split}" for split in SPLITS}, options)
     examples = read_examples(corpus, options)
-    numbers = splits.grouped_parts(examples, splits.PAPER_SHARES, options.split_seed)
+    numbers = splits.grouped_parts(examples, splits.PAPER_FRACTIONS, options.split_seed)
     return _checked(Parts(*(examples.take(numbers == number) for number in range(3))))
 
 

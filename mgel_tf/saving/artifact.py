@@ -12,6 +12,7 @@ from mgel_tf.evaluation.scales import Scale
 from mgel_tf.text import Text, coarse_fingerprint, fingerprint
 
 ENCODER_METADATA = "encoder.json"
+PRETRAINING_TEXTS = "pretraining_texts"  # among an encoder's arrays: their sorted fingerprints
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,19 @@ class Artifact:
         kinds = (fingerprint, coarse_fingerprint) if self._any_coarse else (fingerprint,)
         found = [np.fromiter(map(kind, texts), np.uint64, len(texts)) for kind in kinds]
         return np.isin(found, self.seen).any(axis=0)
+
+    def trained_or_pretrained_on(self, texts: Sequence[Text]) -> np.ndarray:
+        """bool [texts]. The texts that `pretrain` was given count too, though it saw no label."""
+        known = self.trained_on(texts)
+        if pretrained := self._pretraining_texts:
+            own = np.fromiter(map(fingerprint, texts), np.uint64, len(texts))
+            known |= np.isin(own, np.concatenate(pretrained))
+        return known
+
+    @property
+    def _pretraining_texts(self) -> list[np.ndarray]:
+        own = [self.arrays[PRETRAINING_TEXTS]] if PRETRAINING_TEXTS in self.arrays else []
+        return own + [a for member in self.members.values() for a in member._pretraining_texts]
 
     @property
     def _any_coarse(self) -> bool:

@@ -38,14 +38,14 @@ class Teacher:
     pseudo_labels: bool = False
     cache: str | None = None
 
-    def taught(self, split: Split, validate: bool = False) -> Split:
+    def taught(self, split: Split, validate: bool = False, split_seed: int = 0) -> Split:
         """The split with what it adds. To `validate`, some unlabelled texts are held out too."""
         if known := int(self.artifact.trained_on(split.validation.texts).sum()):
             log.warning("the teacher has learned %d held-out texts: figures are optimistic", known)
         train = self.pseudo_labelled(split.train) if self.pseudo_labels else split.train
         added = Split.whole(self._new_rows(split))
         if validate and added.train:
-            added = hold_out(added.train, 0, _MOST_HELD_OUT)
+            added = hold_out(added.train, split_seed, _MOST_HELD_OUT)
         log.info("The teacher adds %s rows", f"{len(added.train):,}")
         return Split(
             Examples.joined([train, added.train]),

@@ -92,7 +92,7 @@ def _split(
     if teacher:
         # A tenth of a few labelled rows is too little to choose an epoch or ensemble weights by.
         wanted = registry.KINDS[config.kind].validates or not rows
-        split = teacher.taught(split, validate=wanted and validation is None)
+        split = teacher.taught(split, wanted and validation is None, config.split_seed)
     return split, measured if rows or measured else split.validation
 
 
@@ -143,10 +143,10 @@ def save(artifact: Artifact, run: Run, output: Output | None) -> None:
 
 def _saved_member(member: SavedMember, raw: Split) -> Artifact:
     artifact = loading.read(os.path.expanduser(member.model))
-    if set(artifact.labels) != set(raw.train.labels):
+    if lacking := [label for label in raw.train.labels if label not in artifact.labels]:
         raise InputError(
-            f"the member {member.model} has the labels {listed(artifact.labels)},"
-            f" not {listed(raw.train.labels)}"
+            f"the member {member.model} has the labels {listed(artifact.labels)}, and lacks"
+            f" {listed(lacking)}; rename the label columns, or choose some with --label_columns"
         )
     # A text that the training rows repeat is known to every member alike.
     held_out = raw.validation.take(~np.isin(raw.validation.fingerprints, raw.train.fingerprints))

@@ -3,19 +3,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mgel_tf.data.examples import Examples
-from mgel_tf.data.splits import PAPER_SHARES, hold_out, stratified_parts
+from mgel_tf.data.splits import PAPER_FRACTIONS, hold_out, stratified_parts
 
 
 @given(st.integers(1, 300), st.integers(1, 300), st.integers(0, 9))
 def test_each_part_gets_its_share_of_each_class(positives, negatives, seed):
     targets = np.float32([[1]] * positives + [[0]] * negatives)
-    parts = stratified_parts(targets, PAPER_SHARES, seed)
+    parts = stratified_parts(targets, PAPER_FRACTIONS, seed)
     for rows in (parts[:positives], parts[positives:]):
-        assert abs(np.bincount(rows, minlength=3) - len(rows) * np.array(PAPER_SHARES)).max() <= 1
+        assert (
+            abs(np.bincount(rows, minlength=3) - len(rows) * np.array(PAPER_FRACTIONS)).max() <= 1
+        )
 
 
 def test_a_seeds_split_never_changes():
-    assert stratified_parts(np.zeros((10, 1)), PAPER_SHARES, 0).tolist() == [
+    assert stratified_parts(np.zeros((10, 1)), PAPER_FRACTIONS, 0).tolist() == [
         0,
         2,
         0,

@@ -34,7 +34,7 @@ class Corpus:
     key: str = "id"
     supply: str = ""
     stacked: bool = False
-    shares: str | None = None
+    fractions: str | None = None
     split_column: str | None = None
     replace: Mapping[str, str] = field(default_factory=dict)
     constants: Mapping[str, str] = field(default_factory=dict)
@@ -86,10 +86,10 @@ def _split(corpus: Corpus, split: str, options: ReadOptions) -> list[Cells]:
 
 
 def _part_numbers(corpus: Corpus, examples: Examples, seed: int) -> np.ndarray:
-    if corpus.shares == "paper":  # row by row, as the paper does, so copies of a text may part
-        return splits.stratified_parts(examples.targets, splits.PAPER_SHARES, seed)
-    shares = (0.8, 0.1, 0.1) if "all" in corpus.parts else splits.HOLD_OUT_SHARES
-    return splits.grouped_parts(examples, shares, seed)
+    if corpus.fractions == "paper":  # row by row, as the paper does, so copies of a text may part
+        return splits.stratified_parts(examples.targets, splits.PAPER_FRACTIONS, seed)
+    fractions = (0.8, 0.1, 0.1) if "all" in corpus.parts else splits.HOLD_OUT_FRACTIONS
+    return splits.grouped_parts(examples, fractions, seed)
 
 
 def _examples(corpus: Corpus, records: Sequence[Cells]) -> Examples:

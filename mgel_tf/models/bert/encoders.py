@@ -16,6 +16,7 @@ from mgel_tf.models.bert.config import EncoderSettings
 from mgel_tf.networks import EnhancedBert, weights
 from mgel_tf.networks.local_start import start_local
 from mgel_tf.saving import encoder_folder
+from mgel_tf.saving.artifact import PRETRAINING_TEXTS
 from mgel_tf.saving.hub.checkpoint import SCHEME
 from mgel_tf.saving.hub.encoders import architecture_of, described, prefixed, read_pretrained
 from mgel_tf.text import batched
@@ -25,7 +26,9 @@ log = logging.getLogger(__name__)
 
 
 class Encoder:
-    """Arrays: `architecture` (JSON), `tokens_*`, and perhaps `emoji` and `weights/*`."""
+    """Arrays: `architecture` (JSON), `tokens_*`, and perhaps `emoji`, `weights/*` and
+    `pretraining_texts`.
+    """
 
     def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
         self.arrays = arrays
@@ -57,7 +60,7 @@ class Encoder:
         return network
 
     def with_weights(self, new: Mapping[str, np.ndarray]) -> Arrays:
-        fixed = "architecture", "tokens_", "emoji"
+        fixed = "architecture", "tokens_", "emoji", PRETRAINING_TEXTS
         return {k: v for k, v in self.arrays.items() if k.startswith(fixed)} | dict(new)
 
 
