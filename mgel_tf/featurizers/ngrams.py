@@ -1,6 +1,7 @@
 """Steps 1 and 2 of Algorithm 1: word and character n-grams, weighted by TF-IDF."""
 
-from collections.abc import Iterable, Iterator
+import functools
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import keras
@@ -11,6 +12,8 @@ from mgel_tf.errors import InputError
 from mgel_tf.featurizers import codepoints, hashing
 from mgel_tf.featurizers.base import Featurizer, as_batch, string_batches, traced
 from mgel_tf.featurizers.tally import Tally
+
+Sizes = tuple[int, int]
 
 
 class Entries(NamedTuple):
@@ -58,14 +61,10 @@ class NGrams(Featurizer):
 
     def adapt(self, texts: Iterable[Any]) -> None:
         """Learns the vocabulary and its IDF from strings, or from a `tf.data.Dataset` of them."""
-
-        @traced
-        def keys_of(batch: tf.Tensor) -> tf.Tensor:
-            return tf.concat([size.keys for part in self._count(batch) for size in part], axis=0)
-
         tally, total = Tally(), 0
         for batch in string_batches(texts, "Counting n-grams"):
-            found = keys_of(tf.constant(batch)).numpy()
+            counted = self._count(tf.constant(batch))
+            found = np.concatenate([size.keys for part in counted for size in part])
             tally.add(found[found != hashing.NO_KEY])
             total += len(batch)
         keys, spread = tally.most_common(self.max_features, at_least=self.min_texts)
@@ -146,22 +145,35 @@ class NGrams(Featurizer):
             yield part, tf.math.rsqrt(tf.maximum(squares + self.damping, 1.0))
 
     def _count(self, texts: tf.Tensor) -> list[list[hashing.Counts]]:
-        too_many = f"a batch may have {hashing.MAX_ROWS:,} texts or windows; send fewer"
-        with tf.control_dependencies([tf.Assert(tf.size(texts) <= hashing.MAX_ROWS, [too_many])]):
-            codes, rows = codepoints.decode(tf.identity(texts))
-        starts, ends = codepoints.word_bounds(codes)
-        codes = tf.cast(codes, tf.int64)
-        words = hashing.word_hashes(codes, starts, ends)
-        parts = [
-            list(hashing.ngram_counts(words, tf.gather(rows, starts), self.word_sizes)),
-            list(hashing.ngram_counts(codes, rows, self.character_sizes)),
-        ]
-        return [part for part in parts if part]
+        return _counter(tuple(self.word_sizes), tuple(self.character_sizes))(texts)
 
     def _weigh(self, found: hashing.Counts) -> Entries:
         columns = self._columns.lookup(found.keys)
         frequency = 1 + tf.math.log(tf.cast(found.counts, tf.float32))
         return Entries(found.rows, columns, frequency * tf.gather(self._idf, columns))
+
+
+@functools.cache
+def _counter(*sizes: Sizes) -> Callable[[tf.Tensor], list[list[hashing.Counts]]]:
+    """Counting needs no vocabulary, so fitting, scoring and every fold can share one trace."""
+    with tf.init_scope():
+        return traced(functools.partial(_counts, *sizes))
+
+
+def _counts(
+    word_sizes: Sizes, character_sizes: Sizes, texts: tf.Tensor
+) -> list[list[hashing.Counts]]:
+    too_many = f"a batch may have {hashing.MAX_ROWS:,} texts or windows; send fewer"
+    with tf.control_dependencies([tf.Assert(tf.size(texts) <= hashing.MAX_ROWS, [too_many])]):
+        codes, rows = codepoints.decode(tf.identity(texts))
+    starts, ends = codepoints.word_bounds(codes)
+    codes = tf.cast(codes, tf.int64)
+    words = hashing.word_hashes(codes, starts, ends)
+    parts = [
+        list(hashing.ngram_counts(words, tf.gather(rows, starts), word_sizes)),
+        list(hashing.ngram_counts(codes, rows, character_sizes)),
+    ]
+    return [part for part in parts if part]
 
 
 def _product(piece: Entries, weights: tf.Tensor, count: tf.Tensor) -> tf.Tensor:

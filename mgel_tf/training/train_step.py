@@ -13,18 +13,22 @@ _CLIP_NORM = 1.0
 _FIRST_SCALE, _GREATEST_SCALE, _SCALE_GROWTH = 2.0**15, 2.0**24, 2 ** (1 / 2000)
 
 
-def make_optimizer(
-    network: keras.Model, settings: OptimizerSettings, total_steps: int
-) -> keras.optimizers.Optimizer:
-    """AdamW, with a linear warm-up and a cosine decay."""
+def make_schedule(settings: OptimizerSettings, total_steps: int) -> Callable[[tf.Tensor], Any]:
+    """The learning rate at each step: a linear warm-up, and a cosine decay."""
     warm_up = max(1, int(settings.warm_up * total_steps))
-    rate = keras.optimizers.schedules.CosineDecay(
+    return keras.optimizers.schedules.CosineDecay(
         0.0,
         max(1, total_steps - warm_up),
         warmup_target=settings.learning_rate,
         warmup_steps=warm_up,
     )
-    optimizer = keras.optimizers.AdamW(rate, settings.weight_decay)
+
+
+def make_optimizer(
+    network: keras.Model, settings: OptimizerSettings, rate: tf.Variable
+) -> keras.optimizers.Optimizer:
+    """Given the schedule itself, AdamW would work it out again for each weight that it decays."""
+    optimizer = keras.optimizers.AdamW(lambda: rate.read_value(), settings.weight_decay)
     optimizer.exclude_from_weight_decay(var_names=["gamma", "beta"])  # of layer normalization
     optimizer.build(network.trainable_variables)
     return optimizer
@@ -43,7 +47,9 @@ class TrainStep:
     ) -> None:
         self._strategy = tf.distribute.get_strategy()
         self._network, self._loss, self._seed = network, loss, seed
-        self._optimizer = make_optimizer(network, settings, steps)
+        self._schedule = make_schedule(settings, steps)
+        self._rate = tf.Variable(0.0, trainable=False)
+        self._optimizer = make_optimizer(network, settings, self._rate)
         self._scaled = settings.precision == "mixed_float16"
         self._scale = tf.Variable(_FIRST_SCALE if self._scaled else 1.0, trainable=False)
         self._accumulation = settings.accumulation
@@ -68,6 +74,7 @@ class TrainStep:
             return self._mean(self._strategy.run(self._accumulate, (next(batches), number)))
 
         def step(number: tf.Tensor) -> tf.Tensor:
+            self._rate.assign(self._schedule(number))
             earlier = _summed(gather, number * count, (number + 1) * count - 1) if count > 1 else 0
             arguments = next(batches), (number + 1) * count - 1
             loss, overflows = map(self._mean, self._strategy.run(self._update, arguments))
