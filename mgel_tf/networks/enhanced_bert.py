@@ -11,7 +11,7 @@ from mgel_tf.networks.blocks import ACTIVATIONS, Block, Rows, initializer
 
 _ARGUMENTS = (
     *("id_count", "num_layers", "heads", "hidden", "intermediate", "max_length"),
-    *("activation", "pooler_activation", "epsilon", "padding_id"),
+    *("activation", "pooler_activation", "masked_activation", "epsilon", "padding_id"),
 )
 
 
@@ -26,6 +26,7 @@ class EnhancedBert(keras.Model):
 
     Args:
         activation: `gelu`, its approximation `gelu_tanh`, `relu` or `silu`.
+        masked_activation: that of a masked-token head on it, if it is another.
         epsilon: of layer normalization.
         padding_id: the token id that fills a row after its text.
         initialize: False leaves the weights at zero, which is quicker if they are then set.
@@ -44,6 +45,7 @@ class EnhancedBert(keras.Model):
         dropout: float = 0.1,
         activation: str = "gelu_tanh",
         pooler_activation: str = "tanh",
+        masked_activation: str = "",
         epsilon: float = 1e-12,
         padding_id: int = 0,
         initialize: bool = True,
@@ -57,6 +59,7 @@ class EnhancedBert(keras.Model):
         self.id_count, self.num_layers, self.heads = id_count, num_layers, heads
         self.hidden, self.intermediate, self.max_length = hidden, intermediate, max_length
         self.activation, self.pooler_activation = activation, pooler_activation
+        self.masked_activation = masked_activation or activation
         self.epsilon, self.padding_id = epsilon, padding_id
         shared: dict[str, Any] = {"dtype": self.dtype_policy}
         block = {"activation": activation, "epsilon": epsilon, "dropout": dropout, **shared}

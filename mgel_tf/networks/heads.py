@@ -95,7 +95,7 @@ class MaskedTokenHead(keras.Model):
         # A product with one-hot rows: unlike a gather, its gradient is fast on a TPU.
         picks = ops.one_hot(inputs["positions"], ops.shape(sequence)[1], dtype=sequence.dtype)
         inner = self.dense(ops.matmul(picks, sequence))
-        hidden = self.norm(activate(inner, self.encoder.activation, training))
+        hidden = self.norm(activate(inner, self.encoder.masked_activation, training))
         table = ops.cast(self.encoder.tokens.embeddings, hidden.dtype)
         logits = ops.matmul(ops.reshape(hidden, [-1, hidden.shape[-1]]), ops.transpose(table))
         return self.bias(ops.reshape(logits, [*ops.shape(hidden)[:2], table.shape[0]]))

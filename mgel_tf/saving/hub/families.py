@@ -60,8 +60,8 @@ class Converter:
         self._heads = _setting(config, "num_attention_heads", "n_heads")
         self._layers = _setting(config, "num_hidden_layers", "n_layers")
         # RoBERTa counts positions from just past its padding id.
-        is_roberta = config.get("model_type", "").endswith("roberta")
-        self._first_position = config.get("pad_token_id", 1) + 1 if is_roberta else 0
+        self._is_roberta = config.get("model_type", "").endswith("roberta")
+        self._first_position = config.get("pad_token_id", 1) + 1 if self._is_roberta else 0
 
     def arguments(self) -> dict[str, Any]:
         id_count, hidden = self._tensor("embeddings.word_embeddings.weight").shape
@@ -81,6 +81,7 @@ class Converter:
             "max_length": len(self._positions()),
             "activation": _ACTIVATIONS[activation],
             "pooler_activation": "relu" if self._find("pre_classifier") else "tanh",
+            "masked_activation": "gelu" if self._is_roberta else _ACTIVATIONS[activation],
             "epsilon": self._config.get("layer_norm_eps", 1e-12),
         }
 
