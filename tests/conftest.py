@@ -1,6 +1,8 @@
 import gc
+import json
 import logging
 import os
+import shutil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,6 +31,13 @@ def pytest_configure():
 
     cpu = tf.config.list_physical_devices("CPU")[0]
     tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that neither process is left with one at the end."""
+    longest = "test_contract", "test_learning", "test_pretrain", "test_built_in", "test_bulk"
+    longest += "test_loop", "test_task_ensemble", "test_deployment"
+    items.sort(key=lambda item: item.path.stem not in longest)
 
 
 CORPORA = Path(os.environ.get("MGEL_DATA_DIR") or Path(__file__).parents[2] / "shared" / "data")
@@ -79,20 +88,13 @@ def corpora():
 
 
 @pytest.fixture(scope="session")
-def stock_bert(tmp_path_factory):
-    """The folder of a made-up stock BERT."""
-    import keras_hub
-
-    from mgel_tf.networks.weights import seeded
-
-    letters = "abcdefghijklmnopqrstuvwxyz"
-    words = [w for w in (*toy.PLAIN, *toy.INSULTS, *toy.THREATS) if len(w) > 1 and w.isascii()]
-    vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words, *letters]
-    vocabulary += [f"##{letter}" for letter in letters]
-    folder = tmp_path_factory.mktemp("stock")
-    with seeded(0):  # a global seed would stay, and change how tf.data shuffles in other tests
-        keras_hub.models.BertBackbone(len(vocabulary), 1, 2, 32, 32).save_to_preset(folder)
-    keras_hub.tokenizers.BertTokenizer(vocabulary, lowercase=True).save_to_preset(folder)
+def shallow_hub(tmp_path_factory):
+    """The tiny checkpoints, cut to one layer. Tracing is most of a toy's training."""
+    folder = shutil.copytree(toy.HUB, tmp_path_factory.mktemp("shallow") / "hub")
+    for path in folder.glob("*/config.json"):
+        config = json.loads(path.read_text())
+        key = "n_layers" if "n_layers" in config else "num_hidden_layers"
+        path.write_text(json.dumps(config | {key: 1}))
     return folder
 
 

@@ -74,11 +74,11 @@ def write_csv(path, count=300, seed=0):
     return path
 
 
-def small_tasks(folder, stock_bert):
+def small_tasks(folder, hub=HUB):
     """Overrides for a task ensemble of two encoders."""
     related = write_csv(folder / "related.csv", 400, seed=3)
     return {
-        "encoder.start": stock_bert,
+        "encoder.start": hub / "bert",
         "tasks.abuse.test": "",
         "tasks.hate.train": "",
         "tasks.offence.train": related,

@@ -14,6 +14,8 @@ from mgel_tf.models import loading
 from mgel_tf.models.bert.encoders import Encoder, starting_arrays
 from mgel_tf.models.registry import load_config
 from mgel_tf.saving import encoder_folder
+from mgel_tf.saving.hub.encoders import architecture_of, read_pretrained
+from mgel_tf.text import fingerprint
 from mgel_tf.training.input_pipeline import InputShard
 from mgel_tf.training.masked_lm import MaskedBatches
 from tests import toy
@@ -69,20 +71,36 @@ def test_a_tpus_batches_are_static_numbers_masked_afresh_and_without_held_out_te
     assert (first["word_ids"].max(axis=1) == 18).all()
 
 
-def test_continues_a_stock_bert_on_a_table(cli, stock_bert, tmp_path):
-    rows = f"--train={toy.write_csv(tmp_path / 'rows.csv')}"
-    for start, output in ((stock_bert, "one"), (tmp_path / "one", "two")):
-        flags = f"--set=encoder.start={start}", "--set=pretraining.steps=3"
-        assert (
-            cli("pretrain", "--config=bert", rows, *flags, f"--output={tmp_path / output}").status
-            == 0
-        )
+def test_goes_on_from_a_checkpoint_and_an_encoder_and_evaluate_knows_the_texts(
+    cli, shallow_hub, tmp_path
+):
+    rows, others = toy.write_csv(tmp_path / "rows.csv"), toy.corpus(400)[0][300:]
+    (tmp_path / "more.txt").write_text("\n".join(others[:50]), "utf-8")
+    steps = (shallow_hub / "roberta", rows, "one"), (tmp_path / "one", tmp_path / "more.txt", "two")
+    for start, text, output in steps:
+        settings = {"encoder.start": start, "encoder.word_positions": True}
+        settings |= {"pretraining.steps": 3, "pretraining.sample": 19}
+        places = f"--train={text}", f"--output={tmp_path / output}"
+        assert cli("pretrain", "--config=bert", *places, *toy.as_flags(settings)).status == 0
+    first = read_pretrained(str(shallow_hub / "roberta"))
     one, two = (encoder_folder.read(str(tmp_path / name)) for name in ("one", "two"))
-    assert 0 < abs(one[HEAD] - two[HEAD]).max() < 0.001
+    for name in (HEAD, "weights/masked_norm/gamma", "weights/masked_output/bias"):
+        assert 0 < abs(first[name] - one[name]).max() < 0.001
+        assert 0 < abs(one[name] - two[name]).max() < 0.001
+    assert architecture_of(two)["network"]["padding_id"] == 1
+
+    (tmp_path / "few.csv").write_text("text,insult\nsilly goose,1\nfine day,0\n")
+    settings = {"encoder.start": tmp_path / "two", "training.epochs": 1}
+    places = f"--train={tmp_path}/few.csv", f"--output={tmp_path}/m"
+    assert cli("train", "--config=bert", *places, *toy.as_flags(settings)).status == 0
+    given = {*map(fingerprint, toy.corpus()[0] + others[:50])}
+    known = sum(fingerprint(text) in given for text in toy.corpus(400)[0])
+    ran = cli("evaluate", f"--model={tmp_path}/m", f"--input={toy.write_csv(rows, 400)}")
+    assert f"{known} of the 400 rows are in the model's training data" in ran.err and known < 400
 
 
 def test_a_killed_run_goes_on_to_the_same_encoder(cli, tmp_path):
-    words = [*line(200), shards(tmp_path / "text")]
+    words = [*line(100), shards(tmp_path / "text")]
     command = [sys.executable, "-m", "mgel_tf", *words, f"--output={tmp_path}/killed"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         next(said for said in process.stderr if "Step 40: training" in said)

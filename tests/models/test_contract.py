@@ -1,69 +1,72 @@
-"""What every kind of model must do."""
+"""What every kind of model must do, on a saved one of each. test_learning.py trains them."""
 
+import functools
 import json
 import subprocess
 import sys
 
 import numpy as np
 import pytest
-from sklearn.metrics import roc_auc_score
 
 import mgel_tf
-from mgel_tf.models.registry import KINDS, load_config
+from mgel_tf.models import loading
+from mgel_tf.models.registry import KINDS
+from mgel_tf.saving.model_folder import FORMAT_VERSION
 from mgel_tf.serving.export import export
 from mgel_tf.text import MAX_TEXT_BYTES, encode_all
 from tests import toy
+from tests.models import recipes
 
-SMALL = {"nblr": {}} | {name: toy.small(name) for name in toy.NETWORKS}
-SMALL |= {name: toy.small_bert() for name in ("bert", "enhanced_bert_byte")}
-# A BERT knows only the positions that it was trained on, and the toy texts are short.
-SHORT = {"windows.size": 40, "windows.overlap": 12, "windows.tail": 32}
-SMALL["enhanced_bert_byte"] |= SHORT
-SMALL["task_ensemble"] = {"threshold": "half", "joint.epochs": 3}
-SMALL["mgel_tiny"] = {
-    f"members.{member}.{key}": value
-    for member in ("byte", "character", "subword")
-    for key, value in (toy.small_bert(steps=0) | SHORT).items()
-} | {"ensemble.search": False}
+SAVED = toy.FIXTURES / f"format_{FORMAT_VERSION}"
+NAMES = (*recipes.NAMES, "hub_classifier")
 PROBES = [*toy.corpus(12, seed=2)[0], *toy.AWKWARD]
 SERVE = """
-import json, sys
+import gc, json, sys
+gc.disable()
 sys.modules["mgel_tf"] = sys.modules["keras_hub"] = None
 import tensorflow as tf, tensorflow_text
-texts, results = [bytes.fromhex(text) for text in json.load(sys.stdin)], {}
+texts, results = [bytes.fromhex(text) for text in json.load(sys.stdin)], []
 for folder in sys.argv[1:]:
     bundle = tf.saved_model.load(folder)
     serve = bundle.signatures["serving_default"]
     replies = [serve(text=tf.constant(batch, tf.string)) for batch in (texts, [""], [])]
-    results[folder] = [{k: v.numpy().tolist() for k, v in reply.items()} for reply in replies]
+    results.append([{k: v.numpy().tolist() for k, v in reply.items()} for reply in replies])
 print(json.dumps(results))
+gc.freeze()
 """
 
 
+@functools.cache
+def saved(name):
+    return mgel_tf.load(SAVED / name)
+
+
+@pytest.fixture(params=NAMES)
+def model(request):
+    return saved(request.param)
+
+
 @pytest.fixture(scope="module")
-def models(stock_bert, tmp_path_factory):
-    tasks = toy.small_tasks(tmp_path_factory.mktemp("tasks"), stock_bert)
-    chosen = SMALL | {"bert": SMALL["bert"] | {"encoder.start": stock_bert}}
-    chosen["task_ensemble"] = SMALL["task_ensemble"] | tasks
-    return {name: mgel_tf.train(name, *toy.corpus(), overrides=chosen[name]) for name in SMALL}
-
-
-@pytest.fixture(params=SMALL)
-def model(request, models):
-    return models[request.param]
+def exports(tmp_path_factory):
+    """The folder of each model's export, and its replies in one process without the package."""
+    root = tmp_path_factory.mktemp("exports")
+    command = [sys.executable, "-c", SERVE, *(export(saved(name), root / name) for name in NAMES)]
+    texts = json.dumps([text.hex() for text in encode_all(PROBES)])
+    done = subprocess.run(command, input=texts, capture_output=True, text=True, cwd=root)
+    assert done.returncode == 0, done.stderr[-2000:]
+    return root, dict(zip(NAMES, json.loads(done.stdout), strict=True))
 
 
 def test_every_kind_is_covered():
-    assert {load_config(name).kind for name in SMALL} == set(KINDS)
+    assert {saved(name).artifact.config.kind for name in recipes.NAMES} == set(KINDS)
+    assert {path.name for path in SAVED.iterdir()} == set(NAMES)
 
 
-def test_learns_each_label(model):
-    texts, labels = toy.corpus(200, seed=1)
-    scores = model.predict(texts)
-    assert model.labels == ("insult", "threat")
-    for column, targets in zip(scores.T, labels.values(), strict=True):
-        known = [row for row, target in enumerate(targets) if target is not None]
-        assert roc_auc_score([targets[row] for row in known], column[known]) > 0.95
+@pytest.mark.parametrize("name", NAMES)
+def test_scores_as_it_did_before_it_was_saved(name):
+    expected = json.loads((SAVED / name / "scores.json").read_text("utf-8"))
+    scores = saved(name).predict(list(expected))
+    np.testing.assert_allclose(scores, list(expected.values()), atol=1e-5)
 
 
 def test_a_text_scores_the_same_alone_in_a_batch_and_reordered(model):
@@ -81,9 +84,9 @@ def test_any_text_gets_probabilities(model):
 
 
 def test_abuse_at_the_end_of_a_long_post_counts(model):
-    post = "we read the garden page " * 500  # to a toy byte model, "good story" may look rude
-    clean, abusive = model.predict([post, post + "you stupid idiot moron loser"])[:, 0]
-    assert clean < 0.5 < abusive
+    post = "we read this good story today " * 400
+    benign, abusive = model.predict([post, post + "you stupid idiot moron loser"])[:, 0]
+    assert benign < 0.5 < abusive
 
 
 def test_an_explanation_points_at_the_abuse(model):
@@ -98,29 +101,23 @@ def test_a_text_past_the_limit_is_refused(model):
         model.predict(["fine", "x" * (MAX_TEXT_BYTES + 1)])
 
 
-def test_saving_keeps_the_scores(model, tmp_path):
-    model.save(tmp_path / "model")
-    loaded = mgel_tf.load(tmp_path / "model")
-    assert (loaded.labels, loaded.thresholds) == (model.labels, model.thresholds)
-    np.testing.assert_allclose(loaded.predict(PROBES), model.predict(PROBES), atol=1e-6)
+@pytest.mark.parametrize("name", NAMES)
+def test_an_export_scores_the_same_in_a_process_without_the_package(exports, name):
+    (served, empty, none), model = exports[1][name], saved(name)
+    scores = model.predict(PROBES)
+    np.testing.assert_allclose(served["scores"], scores, atol=1e-5)
+    np.testing.assert_allclose(empty["scores"], model.predict([""]), atol=1e-5)
+    assert served["flagged"] == (scores >= 0.5).any(axis=1).tolist()
+    assert none == dict.fromkeys(served, [])
 
 
-def test_exports_score_the_same_in_a_process_without_the_package(models, tmp_path):
-    folders = {str(export(model, tmp_path / name)): model for name, model in models.items()}
-    texts = json.dumps([text.hex() for text in encode_all(PROBES)])
-    command = [sys.executable, "-c", SERVE, *folders]
-    done = subprocess.run(command, input=texts, capture_output=True, text=True, cwd=tmp_path)
-    assert done.returncode == 0, done.stderr[-2000:]
-    for folder, model in folders.items():
-        served, empty, none = json.loads(done.stdout)[folder]
-        scores = model.predict(PROBES)
-        np.testing.assert_allclose(served["scores"], scores, atol=1e-5)
-        np.testing.assert_allclose(empty["scores"], model.predict([""]), atol=1e-5)
-        assert served["flagged"] == (scores >= 0.5).any(axis=1).tolist()
-        assert none == dict.fromkeys(served, [])
-    names = json.loads((tmp_path / "mgel_tiny/1/assets.extra/labels.json").read_text())["members"]
+def test_an_exported_ensemble_gives_each_members_own_scores_and_equation_1(exports):
+    root, replies = exports
+    served = replies["mgel_tiny"][0]
+    names = json.loads((root / "mgel_tiny/1/assets.extra/labels.json").read_text())["members"]
     assert names == ["byte", "character", "subword", "nblr"]
-    members = np.array(served["member_scores"])  # the last is the ensemble
-    np.testing.assert_allclose(members[:, 3], models["nblr"].predict(PROBES), atol=0.2)
+    members = np.array(served["member_scores"])
+    nblr = loading.build(saved("mgel_tiny").artifact.members["nblr"])
+    np.testing.assert_allclose(members[:, 3], nblr.predict(PROBES), atol=1e-5)
     mixed = members.transpose(0, 2, 1) @ [0.18, 0.18, 0.54, 0.1]
     np.testing.assert_allclose(mixed, served["scores"], atol=1e-5)

@@ -5,23 +5,41 @@ import pytest
 import tensorflow as tf
 
 import mgel_tf
+from mgel_tf.data.examples import Examples
 from mgel_tf.models.bert.config import EncoderSettings
 from mgel_tf.models.bert.encoders import Encoder, starting_arrays
+from mgel_tf.models.registry import load_config
 from mgel_tf.networks import EnhancedBert
+from mgel_tf.networks.weights import seeded
 from mgel_tf.saving import encoder_folder
+from mgel_tf.workflows import training
 from tests import toy
 
 TEXTS = tf.constant(["You stupid café", "a", "unheard of words here"])
 
 
+@pytest.fixture(scope="module")
+def preset(tmp_path_factory):
+    """The folder of a made-up keras-hub BERT."""
+    letters = "abcdefghijklmnopqrstuvwxyz"
+    words = [w for w in (*toy.PLAIN, *toy.INSULTS, *toy.THREATS) if len(w) > 1 and w.isascii()]
+    vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words, *letters]
+    vocabulary += [f"##{letter}" for letter in letters]
+    folder = tmp_path_factory.mktemp("preset")
+    with seeded(0):  # a global seed would stay, and change how tf.data shuffles in other tests
+        keras_hub.models.BertBackbone(len(vocabulary), 1, 2, 32, 32).save_to_preset(folder)
+    keras_hub.tokenizers.BertTokenizer(vocabulary, lowercase=True).save_to_preset(folder)
+    return folder
+
+
 @pytest.mark.parametrize("word_positions", [False, True])
-def test_a_warm_start_gives_the_stock_berts_outputs(stock_bert, word_positions):
-    settings = EncoderSettings(str(stock_bert), word_positions=word_positions)
+def test_a_warm_start_gives_the_presets_outputs(preset, word_positions):
+    settings = EncoderSettings(str(preset), word_positions=word_positions)
     encoder = Encoder(starting_arrays(settings, []))
     inputs = encoder.inputs(TEXTS, 32)
     ids = inputs["token_ids"]
-    stock = keras_hub.models.BertBackbone.from_preset(str(stock_bert))
-    theirs = stock({"token_ids": ids, "segment_ids": 0 * ids, "padding_mask": tf.sign(ids)})
+    backbone = keras_hub.models.BertBackbone.from_preset(str(preset))
+    theirs = backbone({"token_ids": ids, "segment_ids": 0 * ids, "padding_mask": tf.sign(ids)})
     for name, ours in encoder.network()(inputs).items():
         tokens = ids > 0 if name == "sequence_output" else ...
         np.testing.assert_allclose(ours[tokens], theirs[name][tokens], atol=1e-5)
@@ -80,22 +98,13 @@ def test_an_encoder_folder_is_replaced_whole_and_only_when_told(tmp_path, place)
 
 
 def test_what_lies_below_the_tuned_layers_keeps_its_weights():
-    sizes = {"encoder.hidden": 8, "encoder.intermediate": 8, "pretraining.steps": 0}
-    overrides = sizes | {"encoder.tuned_layers": 1, "training.epochs": 1}
-    fast, slow = (
-        mgel_tf.train(
-            "enhanced_bert_byte",
-            *toy.corpus(),
-            overrides=overrides | {"training.learning_rate": rate},
-        ).scorer._network.encoders[0]
-        for rate in (0.01, 0.0001)
-    )
-
-    def same(pick):
-        return all(map(np.array_equal, pick(fast).get_weights(), pick(slow).get_weights()))
-
-    assert same(lambda e: e.tokens) and same(lambda e: e.words) and same(lambda e: e.blocks[0])
-    assert not same(lambda e: e.blocks[1])
+    start = {"encoder.start": toy.HUB / "bert", "encoder.word_positions": True}
+    config = load_config("bert", start | {"encoder.tuned_layers": 1, "training.epochs": 1})
+    rows, before = Examples.of(*toy.corpus()), starting_arrays(config.encoder, [])
+    after = training.train(config, rows, Examples.none(rows.labels)).artifact.arrays
+    names = [name for name in after if name.startswith("weights/encoder_0/")]
+    moved = {name.split("/")[2] for name in names if (before[name] != after[name]).any()}
+    assert "weights/encoder_0/words/embeddings" in names and moved - {"pooler"} == {"block_1"}
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -63,9 +63,10 @@ def test_a_saved_member_is_copied_in_with_its_labels_in_any_order(train, tmp_pat
     np.testing.assert_allclose(members[0, 0], saved.predict(["idiot"])[0, ::-1], atol=1e-6)
 
 
-def test_a_member_that_saw_the_validation_rows_or_has_other_labels_is_refused(train, nblr_folder):
+def test_a_member_that_saw_the_validation_rows_or_lacks_a_label_is_refused(train, nblr_folder):
     assert train(f"--set=members.words.model={nblr_folder}").refused("validation texts")
-    assert train("--set=members.words.model=fast").refused("has the labels")
+    other = toy.HUB / "distilbert_classifier"
+    assert train(f"--set=members.words.model={other}").refused("labels 'hate'", "lacks 'insult'")
 
 
 def test_the_guard_holds_behind_a_normaliser(cli, train, tmp_path):

@@ -12,6 +12,8 @@ from mgel_tf.models.registry import KINDS
 from mgel_tf.saving import encoder_folder, model_folder
 from tests.toy import FIXTURES
 
+EARLIER = sorted(FIXTURES.glob(f"format_[1-{model_folder.FORMAT_VERSION - 1}]/*"))
+
 
 @pytest.fixture
 def folder(nblr_folder, tmp_path):
@@ -29,8 +31,9 @@ def test_each_format_version_has_a_fixture():
     assert {loading.read(path).config.kind for path in FIXTURES.glob("format_*/*")} == set(KINDS)
 
 
-@pytest.mark.parametrize("saved", sorted(FIXTURES.glob("format_*/*")), ids=lambda path: path.name)
-def test_a_model_of_any_release_scores_as_it_did(saved):
+@pytest.mark.parametrize("saved", EARLIER, ids=lambda path: path.name)
+def test_a_model_of_an_earlier_format_scores_as_it_did(saved):
+    """test_contract.py has those of the current one."""
     expected = json.loads((saved / "scores.json").read_text("utf-8"))
     scores = mgel_tf.load(saved).predict(list(expected))
     np.testing.assert_allclose(scores, list(expected.values()), atol=1e-5)
@@ -68,7 +71,7 @@ def test_an_interrupted_save_leaves_the_old_model_or_none(folder, tmp_path, monk
     monkeypatch.setattr(atomic, "flush", interrupt)
     for target in (folder, tmp_path / "new"):
         with pytest.raises(KeyboardInterrupt):
-            model_folder.write(loading.read("fast"), target, overwrite=True)
+            model_folder.write(loading.read(FIXTURES / "format_2/cascade"), target, overwrite=True)
     assert list(tmp_path.iterdir()) == [folder]
     assert loading.read(folder).labels == ("insult", "threat")
 

@@ -33,9 +33,9 @@ def stages(monkeypatch):
 
 
 @pytest.fixture
-def flags(tmp_path, stock_bert):
+def flags(tmp_path, shallow_hub):
     short = {"training.steps_per_epoch": 10, "joint.steps_per_epoch": 10}
-    return toy.as_flags(toy.small_tasks(tmp_path, stock_bert) | {"training.epochs": 1} | short)
+    return toy.as_flags(toy.small_tasks(tmp_path, shallow_hub) | {"training.epochs": 1} | short)
 
 
 @pytest.mark.parametrize(("config", "main"), [("abuseval", "abuse"), ("olid", "offence")])

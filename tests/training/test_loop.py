@@ -11,13 +11,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from mgel_tf import InputError
 from mgel_tf.config.sections import TrainingSettings
-from mgel_tf.data.examples import Examples
 from mgel_tf.models import loading
-from mgel_tf.models.registry import load_config
 from mgel_tf.training import loop
 from mgel_tf.training.run import Run
 from mgel_tf.training.strategy import make_strategy
-from mgel_tf.workflows import training
 from tests import toy
 
 X = np.random.RandomState(0).randn(240, 3).astype(np.float32)
@@ -137,23 +134,6 @@ def test_an_absent_device_is_an_error(cli, device, config, tmp_path, monkeypatch
     rows = toy.write_csv(tmp_path / "rows.csv")
     flags = f"--config={config}", f"--strategy={device.lower()}", f"--output={tmp_path}/m"
     assert cli("train", f"--train={rows}", *flags).refused(f"sees no {device}")
-
-
-@pytest.mark.parametrize(
-    ("name", "strategy", "settings"),
-    [
-        ("cnn_byte", "mirrored", {"precision": "mixed_float16"}),
-        ("bilstm_word", "mirrored", {"precision": "mixed_bfloat16", "class_weight": "balanced"}),
-        ("cnn_subword", "mirrored", {"xla": True}),
-        ("bilstm_byte", "cpu", {"xla": True}),
-    ],
-)
-def test_networks_learn_in_each_mode(name, strategy, settings):
-    config = load_config(name, {**toy.small(name, **settings), "input.max_length": 48})
-    train, validation = (Examples.of(*toy.corpus(300, seed)) for seed in (0, 1))
-    scores = training.train(config, train, validation, Run(strategy)).scores
-    assert ((scores[:, 0] > 0.5) == validation.targets[:, 0]).mean() > 0.85
-    assert keras.config.dtype_policy().name == "float32"
 
 
 def test_a_killed_command_goes_on_to_the_same_model(cli, tmp_path):

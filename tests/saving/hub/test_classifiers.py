@@ -1,15 +1,33 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
+import tensorflow as tf
+from sklearn.metrics import roc_auc_score
 
 import mgel_tf
 from mgel_tf import InputError
+from mgel_tf.evaluation import audits
 from mgel_tf.models import loading
+from mgel_tf.serving.app import App
+from mgel_tf.serving.reloading import Sources
 from tests import toy
+from tests.evaluation.test_audits import MADE_UP
+from tests.serving.conftest import ANALYZE, asking, service_of, serving, value
 from tests.toy import HUB
 
 SIX = "toxicity", "severe_toxicity", "profanity", "threat", "insult", "identity_attack"
+NAME, TEXTS = "hf://tiny/bert_classifier", toy.corpus(100, seed=5)[0]
+
+
+@pytest.fixture(scope="module")
+def detoxify():
+    """A tiny checkpoint with Detoxify's architecture and labels."""
+    model = mgel_tf.load(HUB / "bert_classifier")
+    config = model.artifact.config
+    config = replace(config, encoder=replace(config.encoder, start=NAME))
+    return loading.build(replace(model.artifact, config=config))
 
 
 @pytest.mark.parametrize(
@@ -30,10 +48,10 @@ def test_a_classifier_gives_pytorchs_scores_under_our_names(hub, tmp_path, name,
     np.testing.assert_allclose(model.predict(theirs["texts"]), wanted, atol=1e-5)
 
 
-def test_tokens_past_the_checkpoints_length_are_read():
+def test_tokens_past_the_checkpoints_length_are_read(detoxify):
     first, second = "the " * 55, "idiot " * 7 + "punch " * 30  # windows of 62 tokens, 55 apart
     windows = [first + "idiot " * 7, second]
-    *each, whole = mgel_tf.load(HUB / "bert_classifier").predict([*windows, first + second])
+    *each, whole = detoxify.predict([*windows, first + second])
     assert (each[1] > each[0] + 1e-3).any()
     np.testing.assert_allclose(whole, np.max(each, axis=0), atol=1e-6)
 
@@ -67,7 +85,7 @@ def test_a_head_that_we_cannot_read_is_refused_by_name(edited, name, settings, m
 
 def test_it_goes_on_learning_and_its_classes_still_exclude_one_another(cli, hub, tmp_path):
     rows = toy.write_csv(tmp_path / "rows.csv")
-    quick = toy.as_flags({"training.epochs": 1, "training.learning_rate": 0.02})
+    quick = toy.as_flags({"training.learning_rate": 0.01})
     flags = "--init=hf://tiny/roberta_classifier", f"--train={rows}", f"--output={tmp_path}/m"
     assert cli("train", *flags, *quick).status == 0
     scores = mgel_tf.predict(["you idiot", "we punch", "idiot punch", "a garden"], tmp_path / "m")
@@ -75,32 +93,54 @@ def test_it_goes_on_learning_and_its_classes_still_exclude_one_another(cli, hub,
     assert scores.sum(axis=1).max() <= 1
 
 
-def test_it_is_a_member_of_an_ensemble_and_a_teacher(cli, hub, tmp_path):
+def test_it_is_a_member_of_an_ensemble_with_fewer_labels(cli, hub, detoxify, tmp_path):
     config, rows = tmp_path / "two.toml", toy.write_csv(tmp_path / "rows.csv")
-    members = 'linear.extends = "nblr"\nhub.model = "hf://tiny/roberta_classifier"'
-    config.write_text(f'kind = "mgel"\n[members]\n{members}')
-    assert (
-        cli("train", f"--config={config}", f"--train={rows}", f"--output={tmp_path}/m").status == 0
-    )
-    assert (
-        loading.read(tmp_path / "m")
-        .members["hub"]
-        .same_as(loading.read("hf://tiny/roberta_classifier"))
-    )
-    (tmp_path / "pile.txt").write_text("\n".join(toy.corpus(100, seed=5)[0]))
-    teaching = "--teacher=hf://tiny/roberta_classifier", f"--unlabelled={tmp_path}/pile.txt"
-    assert (
-        cli("train", "--config=nblr", f"--train={rows}", *teaching, f"--output={tmp_path}/s").status
-        == 0
-    )
+    config.write_text(f'kind = "mgel"\n[members]\nlinear.extends = "nblr"\nhub.model = "{NAME}"')
+    assert not cli(
+        "train", f"--config={config}", f"--train={rows}", f"--output={tmp_path}/m"
+    ).status
+    found = mgel_tf.load(tmp_path / "m").predict_outputs(TEXTS)["member_scores"]
+    np.testing.assert_allclose(found[:, 1], detoxify.predict(TEXTS)[:, [4, 3]], atol=1e-6)
 
 
-def test_the_commands_take_it_as_any_model(cli, hub, nblr_folder, tmp_path):
-    model, rows = "hf://tiny/roberta_classifier", toy.write_csv(tmp_path / "rows.csv", 60)
-    ran = cli("predict", f"--model={model}", f"--input={rows}", f"--output={tmp_path}/out.jsonl")
-    assert ran.status == 0 and len((tmp_path / "out.jsonl").read_text().splitlines()) == 60
-    ran = cli("evaluate", f"--model={nblr_folder}", f"--against={model}", f"--input={rows}")
-    assert ran.status == 0 and "threat" in ran.out
-    assert cli("threshold", f"--model={model}", f"--input={rows}", "--precision=0.4").refused(
-        "--output"
-    )
+def test_it_is_a_teacher(cli, hub, detoxify, tmp_path):
+    (tmp_path / "pile.txt").write_text("\n".join(TEXTS), "utf-8")
+    teaching = f"--teacher={NAME}", f"--unlabelled={tmp_path}/pile.txt", "--set=nblr.c=1000"
+    assert not cli("train", *teaching, f"--output={tmp_path}/m").status
+    student, wanted = mgel_tf.load(tmp_path / "m"), detoxify.predict(TEXTS)
+    assert student.labels == SIX
+    assert abs(student.predict(TEXTS) - wanted).mean() < abs(wanted - wanted.mean(0)).mean() / 2
+
+
+def test_the_commands_take_it_as_any_model(cli, hub, detoxify, nblr_folder, tmp_path, monkeypatch):
+    def build(artifact, real=loading.build):  # so that it is traced once
+        return detoxify if artifact.same_as(detoxify.artifact) else real(artifact)
+
+    monkeypatch.setattr(loading, "build", build)
+    model, rows = f"--model={NAME}", toy.write_csv(tmp_path / "rows.csv", 60, seed=5)
+    wanted = detoxify.predict(TEXTS[:60])
+    lines = cli("predict", model, f"--input={rows}", "--format=jsonl").out.splitlines()
+    found = [list(json.loads(line)["scores"].values()) for line in lines]
+    np.testing.assert_allclose(found, wanted, atol=1e-5)
+
+    ran = cli("evaluate", f"--model={nblr_folder}", f"--against={NAME}", f"--input={rows}")
+    area = roc_auc_score(toy.corpus(60, seed=5)[1]["insult"], wanted[:, 4])
+    assert ran.status == 0 and f"{area:.4f}" in ran.out
+    assert cli("threshold", model, f"--input={rows}", "--precision=0.4").refused("--output")
+
+    assert not cli("export", model, f"--output={tmp_path}/served").status
+    bundle = tf.saved_model.load(f"{tmp_path}/served/1")
+    served = bundle.signatures["serving_default"](text=tf.constant(TEXTS[:60]))
+    np.testing.assert_allclose(served["scores"], wanted, atol=1e-5)
+
+    def columns(corpus, *_):
+        return [np.array(column, object) for column in MADE_UP[corpus]]
+
+    monkeypatch.setattr(audits, "_columns", columns)
+    ran = cli("audit", model, "--format=json")
+    assert ran.status == 0 and set(json.loads(ran.out)) == {*audits.AUDITS, "warnings"}
+
+    artifact, policy = Sources(NAME).read()
+    with serving(App(service_of(loading.build(artifact), policy), [])) as client:
+        reply = client.post(ANALYZE, json=asking(TEXTS[0], "INSULT")).json()
+    assert value(reply, "INSULT") == pytest.approx(wanted[0, 4], abs=1e-5)

@@ -13,9 +13,7 @@ from mgel_tf.models.bert.encoders import Encoder
 from mgel_tf.models.registry import load_config
 from mgel_tf.networks import weights
 from mgel_tf.networks.heads import MaskedTokenHead
-from mgel_tf.saving import encoder_folder
-from mgel_tf.saving.hub.encoders import architecture_of, read_pretrained
-from tests import toy
+from mgel_tf.saving.hub.encoders import read_pretrained
 from tests.toy import FAMILIES, HUB
 
 
@@ -39,18 +37,6 @@ def test_a_family_gives_pytorchs_tokens_vectors_and_guesses(name):
         weights.restore([head.dense, head.norm, head.bias], encoder.arrays)
         logits = head({**inputs, "positions": tf.ones((len(present), 1), tf.int32)})
         np.testing.assert_allclose(logits[:, 0, :16], theirs["logits"], atol=1e-5)
-
-
-def test_continued_pretraining_keeps_the_masked_token_head(cli, tmp_path):
-    (tmp_path / "text.txt").write_text("\n".join(toy.corpus()[0]))
-    settings = {"encoder.start": HUB / "roberta", "encoder.word_positions": True}
-    settings |= {"pretraining.steps": 2, "pretraining.learning_rate": 0.001}
-    places = f"--train={tmp_path}/text.txt", f"--output={tmp_path}/out"
-    assert cli("pretrain", "--config=bert", *places, *toy.as_flags(settings)).status == 0
-    before, after = read_pretrained(str(HUB / "roberta")), encoder_folder.read(f"{tmp_path}/out")
-    for name in ("masked_dense/kernel", "masked_norm/gamma", "masked_output/bias"):
-        assert 0 < abs(after[f"weights/{name}"] - before[f"weights/{name}"]).max() < 0.01
-    assert architecture_of(after)["network"]["padding_id"] == 1
 
 
 @pytest.mark.parametrize(
