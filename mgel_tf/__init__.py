@@ -61,7 +61,7 @@ def train(
         overrides: config values by dotted key, such as {"nblr.c": 4}.
         init: a model to fine-tune, in place of a new one.
         add_labels: whether labels that `init` lacks are added to it.
-        soft_labels: whether a share such as 0.7 stays a share. Else it is rounded.
+        soft_labels: whether a fraction such as 0.7 stays as it is. Else it is rounded.
         weights: how much each row counts.
         teacher: a model whose scores are learned too.
         unlabelled: texts for the teacher to score.

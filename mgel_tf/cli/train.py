@@ -47,7 +47,10 @@ def define(values: flags.FlagValues) -> None:
     flags.DEFINE_bool("add_labels", False, "with --init, learn columns that it lacks too", values)
     flags.DEFINE_multi_string("train", [], f"{options.SOURCE}; may be repeated", values)
     options.define_source("validation", "held-out rows, in place of a tenth of --train", values)
-    flags.DEFINE_bool("soft_labels", False, "learn a share such as 0.7 as it is, unrounded", values)
+    flags.DEFINE_bool(
+        "soft_labels", False, "learn a fraction such as 0.7 as it is, unrounded", values
+    )
+    flags.DEFINE_string("weight_column", None, "says how much each row of --train counts", values)
     flags.DEFINE_string("teacher", None, "a model whose scores are learned too", values)
     flags.DEFINE_multi_string("unlabelled", [], "texts for --teacher; may be repeated", values)
     flags.DEFINE_bool("pseudo_labels", False, "let --teacher fill in unknown labels", values)
@@ -72,7 +75,7 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     model_folder.require_vacant(Path(values.output), values.overwrite)
     reading = options.read_options(values, config.split_seed)
     source = loading.read(values.teacher) if values.teacher else None
-    rows = _rows(values, replace(reading, soft_labels=values.soft_labels), start, source)
+    rows = _rows(values, replace(reading, weight_column=values.weight_column), start, source)
     validation = _validation(values, reading, rows, _labels(start, rows))
     unlabelled = [text for name in values.unlabelled for text in _texts(name, reading)]
     work = values.work_dir or f"{os.path.abspath(values.output)}.training"

@@ -15,7 +15,7 @@ from mgel_tf.text import Text, as_list, coarse_fingerprint, encode_all, fingerpr
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """A target is 0, 1, a share between them (a soft target), or NaN for unknown."""
+    """A target is 0, 1, a fraction between them (a soft target), or NaN for unknown."""
 
     texts: Sequence[bytes]  # UTF-8
     labels: tuple[str, ...]
@@ -78,7 +78,7 @@ class Examples:
         )
 
     def hard(self) -> "Examples":
-        """For measuring: a share of a half or more is positive."""
+        """For measuring: a soft target of a half or more is positive."""
         targets = np.where(np.isnan(self.targets), self.targets, self.targets >= 0.5)
         return replace(self, targets=targets)
 

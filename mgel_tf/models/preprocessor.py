@@ -54,8 +54,8 @@ class Preprocessor:
 
     def training_rows(self, rows: Examples) -> Examples:
         """Disguises are drawn without regard to the labels, so they are no sign of abuse."""
-        if share := self._config.disguise:
-            rows = replace(rows, texts=scrambled(rows.texts, share, self._config.seed))
+        if fraction := self._config.disguise:
+            rows = replace(rows, texts=scrambled(rows.texts, fraction, self._config.seed))
         return self.rows(rows)
 
     def rows(self, rows: Examples) -> Examples:

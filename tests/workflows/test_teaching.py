@@ -92,6 +92,12 @@ def test_shares_stay_shares_only_with_soft_labels(cli, tmp_path):
     assert found[0] == pytest.approx(0.7, abs=0.02) and found[1] > 0.95
 
 
+def test_a_column_says_how_much_a_row_counts(cli, tmp_path):
+    (tmp_path / "rows.csv").write_text("text,label,votes\nsame,1,300\nsame,0,100\nother,0,100\n")
+    cli("train", f"--train={tmp_path}/rows.csv", f"--output={tmp_path}/m", "--weight_column=votes")
+    assert mgel_tf.predict(["same"], tmp_path / "m")[0, 0] == pytest.approx(0.75, abs=0.01)
+
+
 def test_several_files_are_joined_by_label_and_corrections_overrule(cli, tmp_path):
     (tmp_path / "a.csv").write_text("text,insult\nidiot,1\ngood,0\ntrash,1\ntrash,1\n")
     (tmp_path / "b.csv").write_text("text,threat\npunch,1\nfine,0\n")
