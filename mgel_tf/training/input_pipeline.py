@@ -66,6 +66,6 @@ def drop_words(texts: tf.Tensor, rate: float, seed: tf.Tensor) -> tf.Tensor:
 
 
 def _buckets(lengths: np.ndarray, batch_size: int) -> np.ndarray:
-    """Buckets hold equal fractions of the rows. A small corpus has few, so that its batches vary."""
+    """Buckets hold equally many rows. A small corpus has few, so that its batches vary."""
     count = min(_MOST_BUCKETS, len(lengths) // (batch_size * _BATCHES_PER_BUCKET))
     return np.searchsorted(np.quantile(lengths, np.arange(1, count) / max(count, 1)), lengths)
