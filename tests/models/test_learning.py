@@ -23,7 +23,7 @@ MODES = {
     "bilstm_byte": ("cpu", {"xla": True}),
 }
 # Validation has a graph of its own, which takes a second to trace.
-VALIDATED = {*MODES, "roberta", "task_ensemble"}
+VALIDATED = {*MODES, "roberta"}
 DOUBTFUL = "thanks thanks thanks thanks"
 
 
@@ -44,10 +44,13 @@ def test_learns_each_label_and_is_saved_whole(name, nblr, shallow_hub, tmp_path)
     measured = Examples.of(*toy.corpus(200, seed=1))
     probes = Examples.of([DOUBTFUL], {label: [None] for label in rows.labels})
     measured = Examples.joined([measured, probes])
+    validation = measured if name in VALIDATED else Examples.none(rows.labels)
+    if name == "task_ensemble":  # it needs some, and learns no text that it is validated on
+        validation = measured.take(np.arange(200))
     artifact, _, scores = training.train(
         load_config(config, overrides),
         rows,
-        measured if name in VALIDATED else Examples.none(rows.labels),
+        validation,
         Run(strategy),
         training.Output(tmp_path / "model"),
         Teacher(nblr.artifact, encode_all(pile), cache=str(tmp_path.parent / "teacher")),

@@ -105,11 +105,14 @@ def test_it_is_a_member_of_an_ensemble_with_fewer_labels(cli, hub, detoxify, tmp
 
 def test_it_is_a_teacher(cli, hub, detoxify, tmp_path):
     (tmp_path / "pile.txt").write_text("\n".join(TEXTS), "utf-8")
-    teaching = f"--teacher={NAME}", f"--unlabelled={tmp_path}/pile.txt", "--set=nblr.c=1000"
+    teaching = f"--teacher={NAME}", f"--unlabelled={tmp_path}/pile.txt"
     assert not cli("train", *teaching, f"--output={tmp_path}/m").status
     student, wanted = mgel_tf.load(tmp_path / "m"), detoxify.predict(TEXTS)
     assert student.labels == SIX
-    assert abs(student.predict(TEXTS) - wanted).mean() < abs(wanted - wanted.mean(0)).mean() / 2
+    (cached,) = tmp_path.glob("m.training/teacher/**/*.npz")
+    np.testing.assert_allclose(np.load(cached)["scores"], wanted, atol=1e-6)
+    # Its random weights hardly tell texts apart, but each label has a level of its own.
+    np.testing.assert_allclose(student.predict(TEXTS).mean(0), wanted.mean(0), atol=0.005)
 
 
 def test_the_commands_take_it_as_any_model(cli, hub, detoxify, nblr_folder, tmp_path, monkeypatch):
