@@ -23,7 +23,7 @@ class _Strict(BaseModel):
 class Texts(_Strict):
     texts: list[str] = Field(max_length=MAX_TEXTS)
     explain: bool = Field(
-        False,
+        default=False,
         description="Adds the spans that drove each score. The texts may then have"
         f" {MAX_EXPLAINED_BYTES:,} bytes in all.",
     )
@@ -51,9 +51,11 @@ class Result(BaseModel):
     text: str
     scores: dict[str, float] = Field(description="Each label's probability.")
     flagged: bool = Field(description="Whether any score reaches its label's threshold.")
-    action: Action = Field("allow", description="With a policy or a corrections file.")
-    reason: str = Field("", description="Why it has that action.")
-    correction: dict[str, float] = Field({}, description="The answers that stand for this text.")
+    action: Action = Field(default="allow", description="With a policy or a corrections file.")
+    reason: str = Field(default="", description="Why it has that action.")
+    correction: dict[str, float] = Field(
+        default={}, description="The answers that stand for this text."
+    )
     spans: list[Span] = []
 
 

@@ -1,7 +1,6 @@
 """Reads the model and the policy: at the start, and again beside the old ones at each SIGHUP."""
 
 import dataclasses
-import gc
 import hashlib
 import json
 import logging
@@ -22,6 +21,7 @@ from mgel_tf.models import loading
 from mgel_tf.moderation.corrections import Corrections
 from mgel_tf.moderation.policy import Policy
 from mgel_tf.saving.artifact import Artifact
+from mgel_tf.serving.retirement import Retirement
 from mgel_tf.serving.service import NO_POLICY, Service
 
 log = logging.getLogger(__name__)
@@ -71,7 +71,7 @@ def version_of(artifact: Artifact) -> str:
     digest = hashlib.sha256(json.dumps([*facts, members], sort_keys=True, default=str).encode())
     for name in sorted(artifact.arrays):
         digest.update(name.encode())
-        digest.update(np.ascontiguousarray(artifact.arrays[name]))
+        digest.update(np.ascontiguousarray(artifact.arrays[name]).data)
     return digest.hexdigest()[:12]
 
 
@@ -102,11 +102,13 @@ def listen_for_sighup() -> Callable[[Switchable, Sources], None]:
     signal.signal(signal.SIGHUP, lambda number, _: signals.put(number))
 
     def reload_on_each(app: Switchable, sources: Sources) -> None:
+        retirement = Retirement()
         while signals.get():
             while not signals.empty():
                 signals.get()
+            retirement.watch(app.service.model)
             reload(app, sources)
             time.sleep(_FINISHING_SECONDS)
-            gc.collect()  # a model's graph is full of cycles
+            retirement.free_unused()
 
     return lambda *given: threading.Thread(target=reload_on_each, args=given, daemon=True).start()

@@ -21,7 +21,7 @@ Outputs = dict[str, tf.Tensor]
 
 
 def signatures(model: Classifier) -> dict[str, Any]:
-    score = traced(model.outputs)
+    score: Any = traced(model.outputs)
 
     @tf.function(input_signature=[STRINGS, tf.TensorSpec([None], tf.bool)], autograph=False)
     def answer(texts: tf.Tensor, unread: tf.Tensor) -> Outputs:

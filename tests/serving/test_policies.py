@@ -1,14 +1,13 @@
 """Every route under a policy, and reloads. The toy model's labels are "insult" and "threat"."""
 
 import dataclasses
-import gc
 import shutil
 import time
-import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import tensorflow as tf
 from prometheus_client.parser import text_string_to_metric_families
 
 import mgel_tf
@@ -19,6 +18,7 @@ from mgel_tf.saving import model_folder
 from mgel_tf.serving import reloading
 from mgel_tf.serving.app import App
 from mgel_tf.serving.perspective import PRODUCTION
+from mgel_tf.serving.retirement import Retirement
 from mgel_tf.serving.service import Service
 from tests.serving.conftest import ANALYZE, asking, service_of, serving, value
 
@@ -163,7 +163,7 @@ def test_a_version_follows_the_weights_and_the_thresholds(nblr, nblr_folder):
 
 
 def test_reloads_fail_no_request_and_free_the_old_model(ruled, sources, nblr, tmp_path):
-    expected, models, going = {}, [], True
+    expected, tables, going, retirement = {}, [], True, Retirement()
 
     def keep_asking():
         replies = []
@@ -182,15 +182,18 @@ def test_reloads_fail_no_request_and_free_the_old_model(ruled, sources, nblr, tm
                 model_folder.write(new, tmp_path / "ours", overwrite=True)
                 assert reloading.reload(ruled.app, sources)
                 expected[reloading.version_of(new)] = loading.build(new).predict(["we read"])[0]
-                models.append(weakref.ref(ruled.app.service.model))
+                retirement.watch(ruled.app.service.model)
+                tables += ruled.app.service.model.resources()
         finally:
             going = False
     replies = [reply for client in clients for reply in client.result()]
     assert {reply["version"] for reply in replies} == expected.keys()
     scores = [[*reply["results"][0]["scores"].values()] for reply in replies]
     np.testing.assert_allclose(scores, [expected[own["version"]] for own in replies], atol=1e-6)
-    gc.collect()
-    assert [model() is None for model in models] == [True, False]
+    retirement.free_unused()
+    assert tables[-1].size() > 0 and rows(ruled, "we read")
+    with pytest.raises(tf.errors.OpError, match="does not exist|not initialized"):
+        tables[0].size()
 
 
 def test_a_wrong_policy_or_a_damaged_model_leaves_the_old(ruled, sources, nblr, tmp_path, caplog):
