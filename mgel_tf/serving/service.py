@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 COMMENT_BYTES = 20_480  # Perspective's limit
 NO_POLICY = Policy()
 _EXPLAINING = 16  # a text is scored about so many times over
+_writer = ThreadPoolExecutor(1)  # so that a slow disk holds no thread that replies need
 
 
 class Judged(NamedTuple):
@@ -109,7 +111,7 @@ def _costs(texts: Sequence[Text], times: int) -> list[int]:
 
 async def _written(change: Callable[..., Any], *arguments: Any) -> Any:
     try:
-        return await asyncio.to_thread(change, *arguments)
+        return await asyncio.wrap_future(_writer.submit(change, *arguments))
     except (OSError, InputError) as error:
         log.error("cannot write the corrections: %s", error)
         raise Refusal("the corrections could not be written; send it again", 503) from error
