@@ -28,6 +28,7 @@ _UNSEEN = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cf}\x00-\x08\x0e-\
 _ACCENTS = re.compile("[\u0300-\u036f\u0489\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff]+")
 _SIGN = r"(?:[^\W_]|[@$€!|+])"
 _SPACED = re.compile(rf"(?<![^\W_]){_SIGN}(?:[\s._*/,~-]{{1,3}}{_SIGN}(?![^\W_])){{2,}}")
+_LONE_SIGNS = re.compile(r"[\s._*/,~-][^\s.][\s._*/,~-]{1,3}[^\s.](?![^\W_])")  # a quicker test
 _GAPS = re.compile(r"[\s._*/,~-]+")
 _BREAKS = re.compile(r"[._*/~^-]+")
 _WORD = regex.compile(r"[\w@$€][\w@$€!|+*./~^-]*(?<=[\w$@])(?:'t\b)?|\w")
@@ -64,10 +65,11 @@ class _Index:
         self._phrases = Phrases(phrases)
         self._alone = {tokens[0]: entry for tokens, entry in phrases if len(tokens) == 1}
         self._words = dict.fromkeys(chain(self._alone, *(tokens for tokens, _ in phrases)))
-        self._by_skeleton, self._by_ends = defaultdict(list), defaultdict(list)
-        self._by_start = defaultdict(list)
+        self._by_letters: dict[str, list[tuple[str, str]]] = defaultdict(list)
+        self._by_start: dict[str, list[tuple[str, str]]] = defaultdict(list)
+        self._by_ends: dict[tuple[str, str, int], list[str]] = defaultdict(list)
         for word in self._words:
-            self._by_skeleton[skeleton := _skeleton(word)].append(word)
+            self._by_letters[_letters(word)].append((skeleton := _skeleton(word), word))
             self._by_ends[word[0], word[-1], len(word)].append(word)
             if word in self._alone and len(word) >= _LONG:
                 self._by_start[skeleton[:3]].append((skeleton, word))
@@ -83,9 +85,10 @@ class _Index:
                 own, read = (self._kept if len(chunk) <= _KEPT_LENGTH else self._readings)(chunk)
                 written += own
                 meant += read
-            for _, _, entry in chain(self._phrases.find(written), self._phrases.find(meant)):
-                return entry
-        for run in _SPACED.findall(plain):
+            for tokens in (written, meant) if written != meant else (written,):
+                for _, _, entry in self._phrases.find(tokens):
+                    return entry
+        for run in _SPACED.findall(plain) if _LONE_SIGNS.search(plain) else ():
             for letters in dict.fromkeys([run, *run.split("  ")]):
                 for word in self._spelt_out(_GAPS.sub("", letters)):
                     return self._alone[word]
@@ -93,6 +96,9 @@ class _Index:
 
     def _readings(self, chunk: str) -> tuple[Tokens, Tokens]:
         """The tokens of what stands between two spaces: as written, and as meant."""
+        word = chunk.rstrip(".,")
+        if word.isascii() and word.isalpha():
+            return (word, *chunk[len(word) :]), (self._read(word) or word, *chunk[len(word) :])
         written = tuple(tokens_of(chunk))
         meant = [word for token in _WORD.findall(chunk) for word in self._meant(token)]
         ends_clause = chunk[-1] in ".,;:!?"
@@ -101,6 +107,8 @@ class _Index:
     def _meant(self, token: str) -> list[str]:
         if word := self._read(token) or self._unstarred(token):
             return [word]
+        if token.isalnum():
+            return [token]
         parts = _BREAKS.split(token)
         # "pen-is" and "who.re" are two words each.
         apart = all(len(part) > 1 and lexicon.is_common(part) for part in parts)
@@ -118,8 +126,10 @@ class _Index:
         """The listed word that a token is, or is a disguise of."""
         if token in self._words:
             return token
-        for word in self._by_skeleton.get(_skeleton(token), ()) if len(token) <= _LONGEST else ():
-            if _could_spell(token, word) and not lexicon.is_real(token):
+        for own, word in (
+            self._by_letters.get(_letters(token), ()) if len(token) <= _LONGEST else ()
+        ):
+            if own == _skeleton(token) and _could_spell(token, word) and not lexicon.is_real(token):
                 return word
         return None
 
@@ -160,6 +170,8 @@ def _plain(text: str) -> str:
 
 
 def _without_markup(text: str) -> str:
+    if not any(mark in text for mark in "<[~`|*"):
+        return text
     return _MARKUP.sub("", _EMPHASIS.sub(r"\1", text) if "**" in text else text)
 
 
@@ -184,6 +196,11 @@ def _latin(word: str) -> str:
 def _skeleton(word: str) -> str:
     """What a word shares with its disguises."""
     return _REPEAT.sub("", _latin(word).translate(_TO_LETTER))
+
+
+def _letters(word: str) -> str:
+    """Each of the skeleton's letters once, which is quicker to find."""
+    return "".join(dict.fromkeys(_latin(word).translate(_TO_LETTER)))
 
 
 def _could_spell(token: str, word: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress, count
 from typing import Any
 
 import regex
@@ -31,10 +32,8 @@ class Phrases:
 
     def find(self, tokens: Sequence[str]) -> Iterator[tuple[int, int, str]]:
         """Each match's first token, its end and its name."""
-        if self._root.keys().isdisjoint(tokens):
-            return
-        for start, token in enumerate(tokens):
-            node, end = self._root.get(token), start + 1
+        for start in compress(count(), map(self._root.__contains__, tokens)):
+            node, end = self._root.get(tokens[start]), start + 1
             while node:
                 if _END in node:
                     yield start, end, node[_END]

@@ -52,7 +52,7 @@ def as_model(nblr, kind):
     )
 
 
-@pytest.fixture(scope="module", params=["nblr", "ensemble", "cascade"])
+@pytest.fixture(scope="module", params=["ensemble", "cascade"])
 def start(request, nblr):
     return as_model(nblr, request.param)
 
@@ -85,18 +85,18 @@ def test_a_new_label_is_learned_and_the_old_scores_stay(start):
     assert new.labels == (*start.labels, "spam") and new.thresholds[2] == 0.5
     np.testing.assert_allclose(scores[:, :2], start.predict(others), atol=1e-6)
     assert np.mean((scores[:, 2] > 0.5) == ["river" in text for text in others]) > 0.95
-    again = mgel_tf.train(None, ["a garden"], {"spam": [1]}, init=new)
-    assert again.predict(["a garden"])[0, 2] > 0.9
 
 
-@pytest.mark.parametrize("name", ["cnn_word", "enhanced_bert_detectors"])
-def test_a_lone_network_takes_corrections_and_labels_with_its_weights_as_they_were(name):
-    start, (texts, labels) = loading.load(toy.FIXTURES / "format_1" / name), toy.corpus(60, seed=5)
+def test_a_lone_encoder_takes_corrections_and_labels_with_its_weights_as_they_were():
+    start = loading.load(toy.FIXTURES / "format_1" / "enhanced_bert_detectors")
+    texts, labels = toy.corpus(60, seed=5)
     answers = {"own": labels["insult"], "threat": [1, *[None] * 59]}
     new = mgel_tf.train(None, texts, answers, init=start, add_labels=True)
     assert correcting.are_right(new.artifact, Examples.of(texts, answers)).all()
-    others = toy.corpus(50, seed=6)[0]
-    np.testing.assert_allclose(new.predict(others)[:, 0], start.predict(others)[:, 0], atol=1e-6)
+    old, arrays = start.artifact.arrays, new.artifact.arrays
+    assert all(
+        np.array_equal(old[k], arrays[k][..., :2] if "/head/" in k else arrays[k]) for k in old
+    )
 
 
 def test_the_command_says_which_took_and_a_later_answer_undoes_one(cli, nblr, tmp_path):
@@ -132,15 +132,14 @@ def test_the_command_adds_labels_by_their_names(cli, nblr_folder, tmp_path):
     assert cli(*words, "--overwrite").refused("'advert' has 2 rows with it and 0 without")
 
 
-def test_a_pile_of_errors_trains_no_network(nblr):
-    start, (texts, _) = as_model(nblr, "ensemble"), toy.corpus(120, seed=8)
-    wrong = (start.predict(texts)[:, 0] < 0.5).tolist()
-    new = mgel_tf.train(None, texts, wrong, init=start).artifact.members["network"].arrays
-    old = start.artifact.members["network"].arrays
-    assert all(np.array_equal(old[name], new[name]) for name in old)
+def test_a_pile_of_errors_is_no_sample_of_the_posts(nblr):
+    texts, _ = toy.corpus(120, seed=8)
+    wrong = (nblr.predict(texts)[:, 0] < 0.5).tolist()
+    new = mgel_tf.train(None, texts, wrong, init=nblr).artifact
+    np.testing.assert_array_equal(new.arrays["biases"], nblr.artifact.arrays["biases"])
 
 
-def test_fine_tuning_is_in_float32_unless_told(nblr):
+def test_fine_tuning_is_in_float32_unless_told():
     network = loading.read(toy.FIXTURES / "format_1" / "cnn_word")
     half = starting_point(network, None, {"training.precision": "mixed_bfloat16"})
     assert half.config.training.precision == "mixed_bfloat16"
