@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from typing import Any
 
 from absl import flags
 
@@ -37,7 +38,8 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
         raise InputError(f"cannot write rows to {output}; name a .csv or a .jsonl file")
     artifact = loading.read(values.model)
     table = open_source(values.input, options.read_options(values, artifact.config.split_seed))
-    kept, pile, total = Selection(table, options.keep_columns(values)), {}, 0
+    kept, total = Selection(table, options.keep_columns(values)), 0
+    pile: dict[int, tuple[dict[str, Any], bytes]] = {}
     for row in progress("Reading", table.rows, unit="rows"):
         total += 1
         if (text := table.text(row)).strip():

@@ -70,7 +70,7 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
         raise InputError("give one of --precision, --recall, --false_alarms and --share")
     if bool(values.policy) != bool(values.action):
         raise InputError("give --policy together with --action=review or --action=hide")
-    (_for_policy if values.policy else _for_model)(values, goals[0], values[goals[0]].value)
+    (_for_policy if values.policy else _for_model)(values, goals[0], getattr(values, goals[0]))
 
 
 def _for_model(values: flags.FlagValues, goal: str, limit: float) -> None:
@@ -142,7 +142,7 @@ def _rows(values: flags.FlagValues, artifact: Artifact) -> Examples:
     if trained_on.any():
         log.warning("leaving out %d rows that the model was trained on", trained_on.sum())
     rows = rows.take(~trained_on)
-    known = (rows.targets >= 0).any(axis=0)
+    known = np.asarray((rows.targets >= 0).any(axis=0))
     if need == "always" and not known.any():
         raise InputError(f"{values.input} has no label values; fill them in")
     labels = tuple(label for label, has in zip(rows.labels, known, strict=True) if has)

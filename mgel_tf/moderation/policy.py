@@ -118,7 +118,7 @@ class Policy:
     def _by_levels(self, model: Model, scores: np.ndarray) -> list[Decision]:
         review, hide = self.levels(model)
         doubtful, bad = (flagging.reached(scores, own) for own in (review, hide))
-        hidden = bad.any(axis=1)
+        hidden = flagging.flagged(scores, hide)
         grounds = np.where(hidden[:, None], bad, doubtful)
         worst = np.where(grounds, scores, -1).argmax(axis=1).tolist()
         ranks = np.where(hidden, 2, grounds.any(axis=1)).tolist()
