@@ -7,7 +7,9 @@ import tensorflow as tf
 
 SPECIAL = ("<pad>", "<unk>", "<s>", "</s>", "<mask>")
 _SPACE = r"\t-\r\x{85}\pZ"
-_WORD = rf"'s|'t|'re|'ve|'m|'ll|'d| ?\pL+| ?\pN+| ?[^{_SPACE}\pL\pN]+|[{_SPACE}]+"
+# Runs of letters are what lies between the matches. With them in the pattern, RE2's automaton
+# outgrows its memory, and says so on stderr for each text.
+_NOT_LETTERS = rf"'s|'t|'re|'ve|'m|'ll|'d| ?\pN+| ?[^{_SPACE}\pL\pN]+"
 _CUT = b"\xff"  # no UTF-8 has it, and no pattern matches it
 _LONGEST_WORD = 2048  # bytes; merging takes quadratic time, so a longer one is cut
 _NO_MERGE = np.iinfo(np.int32).max
@@ -48,9 +50,14 @@ class BytePairs:
     def _words(self, texts: tf.Tensor) -> tf.RaggedTensor:
         if self._add_prefix_space:
             texts = tf.strings.regex_replace(texts, "^[^ ]", r" \0")
-        # RE2 cannot look ahead, so the last space before a word is first cut from the others.
-        marked = tf.strings.regex_replace(texts, f"[{_SPACE}][^{_SPACE}]", _CUT + rb"\0")
-        return tf.strings.split(tf.strings.regex_replace(marked, _WORD, rb"\0" + _CUT), _CUT)
+        for pattern, marked in (
+            (f"[{_SPACE}][^{_SPACE}]", _CUT + rb"\0"),  # a run's last space goes with the next word
+            (rf"([\t-\r\x{{85}}]|[^ \PZ])([^{_SPACE}])", rb"\1" + _CUT + rb"\2"),  # if it is " "
+            (f"[{_SPACE}]+", _CUT + rb"\0"),
+            (_NOT_LETTERS, _CUT + rb"\0" + _CUT),
+        ):
+            texts = tf.strings.regex_replace(texts, pattern, marked)
+        return tf.strings.split(texts, _CUT)
 
     def _merged(self, words: tf.Tensor) -> tf.RaggedTensor:
         """All words merge at once, each its best pair, and leave the loop as they finish."""

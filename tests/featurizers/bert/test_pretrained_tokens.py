@@ -75,6 +75,13 @@ def test_equals_the_reference_on_any_mix(differing, text):
     assert differing([text]) == []
 
 
+def test_robertas_tokenizer_prints_nothing(capfd):
+    differing = compare_folder(HUB / "roberta")
+    capfd.readouterr()
+    assert differing([*HARD, "word " * 3000, "e" + "\u0301" * 500, "没有空格 café 🙂" * 50]) == []
+    assert "DFA" not in capfd.readouterr().err
+
+
 @pytest.mark.parametrize("add_prefix_space", [False, True])
 def test_repeated_pairs_merge_as_in_the_reference(tmp_path, add_prefix_space):
     whole = json.loads((HUB / "roberta" / "tokenizer.json").read_text())
