@@ -81,7 +81,7 @@ def train(
     rows, pile = Examples.of(texts, labels, soft_labels, weights), encode_all(unlabelled)
     if (teacher is None) == bool(pile or pseudo_labels):
         raise InputError("give `teacher` together with `unlabelled` or `pseudo_labels`")
-    cache, overrides = cache_dir and os.fspath(cache_dir), overrides or {}
+    cache, overrides = os.fspath(cache_dir) if cache_dir else None, overrides or {}
     source = None if teacher is None else Teacher(_artifact(teacher), pile, pseudo_labels, cache)
     if init is None:
         if config is None:

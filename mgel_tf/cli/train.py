@@ -81,9 +81,9 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     work = values.work_dir or f"{os.path.abspath(values.output)}.training"
     from mgel_tf.workflows import correcting, fine_tuning, teaching, training
 
-    teacher = source and teaching.Teacher(
-        source, unlabelled, values.pseudo_labels, f"{work}/teacher"
-    )
+    teacher = None
+    if source:
+        teacher = teaching.Teacher(source, unlabelled, values.pseudo_labels, f"{work}/teacher")
     where = Run(values.strategy, work, data_dir=values.data_dir)
     job = rows, validation, where, training.Output(Path(values.output), values.overwrite), teacher
     if start:

@@ -72,7 +72,7 @@ def flag_figures(flagged: np.ndarray, examples: Examples) -> dict[str, float]:
 
 def action_figures(verdicts: Verdicts, examples: Examples) -> dict[str, dict[str, Any]]:
     """For each action of a policy: its rows, the rules that chose it, and the abuse among them."""
-    found = {}
+    found: dict[str, dict[str, Any]] = {}
     for rank, action in enumerate(flagging.ACTIONS if verdicts.decisions else ()):
         chosen = verdicts.severity == rank
         own = flag_figures(chosen, examples)

@@ -75,7 +75,7 @@ def _measure(artifact: Artifact, examples: Examples) -> Result:
         return np.concatenate([own, found.get("member_scores", own[:, :0])], axis=1)
 
     own, *others = score_all(side_by_side, examples.texts).transpose(1, 0, 2)
-    members = {
+    members: Result = {
         name: _figures(member, artifact.labels, scores, examples) | {"members": {}}
         for (name, member), scores in zip(artifact.members.items(), others, strict=True)
     }

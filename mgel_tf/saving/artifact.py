@@ -33,7 +33,7 @@ class Artifact:
         """bool [texts]. A model that grew out of an older one has fingerprints of both kinds."""
         kinds = (fingerprint, coarse_fingerprint) if self._any_coarse else (fingerprint,)
         found = [np.fromiter(map(kind, texts), np.uint64, len(texts)) for kind in kinds]
-        return np.isin(found, self.seen).any(axis=0)
+        return np.logical_or.reduce(np.isin(found, self.seen))
 
     def trained_or_pretrained_on(self, texts: Sequence[Text]) -> np.ndarray:
         """bool [texts]. The texts that `pretrain` was given count too, though it saw no label."""

@@ -17,7 +17,7 @@ _BLOCK = {
     **{f"attention/{name}": _DENSE for name in ("query", "key", "value", "output")},
     **{"attention_norm": _NORM, "output_norm": _NORM, "intermediate": _DENSE, "output": _DENSE},
 }
-_HEADS = {  # by their number of weights
+_HEADS: dict[int, dict[str, tuple[str, ...]]] = {  # by their number of weights
     2: {"head": _DENSE},
     4: {"detectors": _DENSE, "head": _DENSE},
     5: {"masked_dense": _DENSE, "masked_norm": _NORM, "masked_output": ("bias",)},

@@ -1,7 +1,8 @@
 """The input pipeline of supervised training."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -13,7 +14,8 @@ _BATCHES_PER_BUCKET = 8
 _LEAST_WORDS = 4  # a shorter text, such as one without spaces, loses none
 
 
-class InputShard(NamedTuple):
+@dataclass(frozen=True)
+class InputShard:
     """What the loop asks of a stream of batches."""
 
     size: int

@@ -43,7 +43,8 @@ def fit(untrained: Artifact, split: Split, run: Run) -> Artifact:
     ]
     weights, biases = zip(*fits, strict=True)
     # Half precision halves the file, and keeps three digits of each weight.
-    layer = {"weights": np.stack(weights, axis=1).astype(np.float16), "biases": np.float32(biases)}
+    kernel = np.stack(weights, axis=1).astype(np.float16)
+    layer: dict[str, np.ndarray] = {"weights": kernel, "biases": np.array(biases, np.float32)}
     return dataclasses.replace(untrained, arrays={**ngrams.get_state(), **layer})
 
 

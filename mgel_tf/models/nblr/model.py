@@ -39,7 +39,7 @@ class Nblr(Scorer):
         found = self._exact(windows)
         if self.phrases:  # a corrected phrase's score is no sum over its n-grams
             texts = tf.constant([window.text for window in windows], tf.string)
-            for row in np.flatnonzero(shifts_of(texts, self.phrases).numpy().any(axis=1)):
+            for row in np.flatnonzero(shifts_of(texts, self.phrases).numpy().any(axis=1)).tolist():
                 found[row] = occlusion(predict, windows[row])
         return found
 
