@@ -1,16 +1,17 @@
 """Chooses the texts of a pile that are most worth labelling: doubtful, varied, and no copies.
 
-A text is worth the model's doubt about it, times how much of the pile's vocabulary it speaks for.
-Each pick uses up some of its words' worth, so the next one is about something else.
+It is a greedy A-optimal design. What fine-tuning may add to the log odds is taken for a Gaussian
+process over the texts' words and scores. Each pick is the text whose label would most reduce its
+variance among the doubtful texts, so a text that is like an earlier pick is worth little.
 """
 
-import heapq
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 import regex
 from scipy import sparse
-from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 from mgel_tf.evaluation.flagging import NEVER
 from mgel_tf.evaluation.scales import log_odds
@@ -21,49 +22,64 @@ _NOT_PROSE = regex.compile(r"https?://\S+|@\w+|\d+")
 _WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{So}]|[\p{L}\p{M}]+")
 _READ = 2000  # characters
 _COPY = 0.7  # of two texts' words, the share that both have
-_LEFT = 0.5  # of a word's worth, after a pick that has it
 _REACH = 2.0  # in log odds: how far from a threshold the doubt is halved
-_LENGTH = 0.5  # a long text teaches more, but less about each word, and takes longer to read
-
-
-def doubt(scores: np.ndarray, thresholds: Sequence[float]) -> np.ndarray:
-    """From 0 to 1, [texts]. It is 1 where the label that is nearest to flagging just flags."""
-    on = np.less(thresholds, NEVER)
-    margins = (log_odds(scores) - log_odds(thresholds))[:, on].max(axis=1, initial=-30)
-    return np.asarray(1 / (1 + (margins / _REACH) ** 2))
+_WORD_VARIANCE, _SCORE_VARIANCE = 3.0, 0.04  # about those of NBLR's fine-tuning
+_CROWDING = 0.5  # a topic counts by the root of how many texts repeat it, so others get a turn
+_SHORTLIST, _PICKS = 2000, 400  # of one round, whose cost is the shortlist's square for each pick
 
 
 def pick(model: Artifact, texts: Sequence[bytes], scores: np.ndarray, count: int) -> list[int]:
     """The positions of up to `count` texts, the most useful first. Its training texts are last."""
-    doubts = doubt(scores, model.thresholds) * np.where(model.trained_on(texts), 1e-9, 1)
-    words = CountVectorizer(analyzer=_words, binary=True).fit_transform(decode_all(texts))
-    words = sparse.csr_array(words)
-    sizes = np.diff(words.indptr)
-    spread = np.bincount(words.indices)
-    worth = np.log(spread) * np.log(len(texts) / spread) + 0.01
-    merits = doubts / (sizes + 1) ** _LENGTH
-    # A gain only ever falls, so a stale one at the top of the heap is all that needs renewing.
-    heap = list(zip((-merits * (words @ worth)).tolist(), range(len(texts)), strict=True))
-    heapq.heapify(heap)
+    words = TfidfVectorizer(analyzer=_words, sublinear_tf=True).fit_transform(decode_all(texts))
+    words, odds = sparse.csr_array(words), log_odds(scores)
+    doubts, known = _doubts(odds, model.thresholds), model.trained_on(texts)
+    # A little chance lets in some texts that the model is surer of.
+    order = np.argsort(-doubts * np.random.RandomState(0).rand(len(texts)) ** 0.5, kind="stable")
     picked: list[int] = []
-    holders: list[list[int]] = [[] for _ in worth]  # for each word, the picks that have it
-    while heap and len(picked) < count:
-        _, row = heapq.heappop(heap)
-        own = words.indices[words.indptr[row] : words.indptr[row + 1]]
-        gain = merits[row] * worth[own].sum()
-        if heap and gain < -heap[0][0] * (1 - 1e-9):
-            heapq.heappush(heap, (-gain, row))
-        elif not _is_copy([holders[word] for word in own], sizes):
-            picked.append(row)
-            worth[own] *= _LEFT
-            for word in own:
-                holders[word].append(row)
+    for left in (order[~known[order]], order[known[order]]):
+        while len(left) and len(picked) < count:
+            rows, left = left[:_SHORTLIST], left[_SHORTLIST:]
+            rows = rows[~_copies(words[rows], words[picked]).any(axis=1)] if picked else rows
+            found = _greedy(words[rows], odds[rows], doubts[rows]) if len(rows) else ()
+            chosen = list(islice(found, min(_PICKS, count - len(picked))))
+            picked += rows[chosen].tolist()
+            left = np.concatenate([np.delete(rows, chosen), left])
     return picked
 
 
-def _is_copy(holders: list[list[int]], sizes: np.ndarray) -> bool:
-    picks, shared = np.unique(np.concatenate(holders).astype(int), return_counts=True)
-    return bool((shared / (len(holders) + sizes[picks] - shared) >= _COPY).any())
+def _doubts(odds: np.ndarray, thresholds: Sequence[float]) -> np.ndarray:
+    """From 0 to 1, [texts]. It is 1 where the label that is nearest to flagging just flags."""
+    on = np.less(thresholds, NEVER)
+    margins = (odds - log_odds(thresholds))[:, on].max(axis=1, initial=-30)
+    return np.asarray(1 / (1 + (margins / _REACH) ** 2))
+
+
+def _greedy(words: sparse.csr_array, odds: np.ndarray, doubts: np.ndarray) -> Iterator[int]:
+    """The covariance after n picks is `prior - told[:n].T @ told[:n]`."""
+    odds = odds - odds.mean(axis=0)
+    likeness = (words @ words.T).toarray()
+    prior = 1 + _WORD_VARIANCE * likeness + _SCORE_VARIANCE * odds @ odds.T
+    noise, copies = 4 / doubts, _copies(words, words)
+    stakes = doubts / (likeness**2).sum(axis=1) ** _CROWDING
+    variances, reaches = prior.diagonal().copy(), prior**2 @ stakes
+    told, free = np.zeros((_PICKS, len(doubts))), np.ones(len(doubts), bool)
+    for n in range(_PICKS):
+        if not free.any():
+            return
+        yield (best := int(np.where(free, reaches / (variances + noise), -np.inf).argmax()))
+        free &= ~copies[best]
+        new = (prior[best] - told[:n, best] @ told[:n]) / np.sqrt(variances[best] + noise[best])
+        weighed = stakes * new
+        spread = prior @ weighed - (told[:n] @ weighed) @ told[:n]
+        reaches += new**2 * (weighed @ new) - 2 * new * spread
+        variances, told[n] = variances - new**2, new
+
+
+def _copies(some: sparse.csr_array, others: sparse.csr_array) -> np.ndarray:
+    """bool [some, others]"""
+    shared = (some.sign() @ others.sign().T).toarray()
+    either = np.diff(some.indptr)[:, None] + np.diff(others.indptr) - shared
+    return np.asarray(shared >= _COPY * either)
 
 
 def _words(text: str) -> list[str]:
