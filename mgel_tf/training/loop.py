@@ -1,5 +1,6 @@
 """The training loop. It knows nothing of labels: a task brings the batches and the loss."""
 
+import contextlib
 import hashlib
 import logging
 import math
@@ -25,6 +26,7 @@ log = logging.getLogger(__name__)
 
 STEPS_PER_CALL = 10
 CHECKPOINT_SECONDS = 60
+_FLUSH_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,27 @@ class Task:
     in_epochs: bool = True
 
 
+class _Summaries:
+    """Scalars for TensorBoard, which only the chief of several workers writes."""
+
+    def __init__(self, folder: str | None) -> None:
+        self._writer = None
+        if folder and is_chief():  # the long queue spares an object store a write at every step
+            self._writer = tf.summary.create_file_writer(folder, 10_000, 1000 * _FLUSH_SECONDS)
+
+    def write(self, step: int, figures: Mapping[str, float], flush: bool = False) -> None:
+        if self._writer:
+            with self._writer.as_default(step):
+                for name, value in figures.items():
+                    tf.summary.scalar(name, value)
+            if flush:
+                self._writer.flush()
+
+    def close(self) -> None:
+        if self._writer:
+            self._writer.close()
+
+
 class Loop:
     """Make it, and the task's network, in a strategy's scope."""
 
@@ -65,11 +88,14 @@ class Loop:
         state.resume()
         self._require_one_step(int(state.step))
         batches = self._batches(int(state.step))
-        while state.step < task.steps and state.stale_rounds < task.patience:
-            figures = {"training_loss": self._round(state, batches), **task.validate()}
-            state.offer(figures.pop("cost", -int(state.step)))
-            self._report(int(state.step), figures)
-            state.save()
+        with contextlib.closing(_Summaries(self._run.tensorboard)) as summaries:
+            while state.step < task.steps and state.stale_rounds < task.patience:
+                loss = self._round(state, batches, summaries)
+                figures = {"training_loss": loss, **task.validate()}
+                state.offer(figures.pop("cost", -int(state.step)))
+                self._report(int(state.step), figures)
+                summaries.write(int(state.step), figures, flush=True)
+                state.save()
         if state.stale_rounds:
             best = int(state.step) - int(state.stale_rounds) * task.steps_per_round
             log.info("Keeping the best weights, those of %s", self._title(best).lower())
@@ -100,7 +126,7 @@ class Loop:
 
         return iter(self._strategy.distribute_datasets_from_function(stream))
 
-    def _round(self, state: State, batches: Any) -> float:
+    def _round(self, state: State, batches: Any, summaries: _Summaries) -> float:
         """Runs to the round's end, and returns the mean loss of those steps."""
         first, length = int(state.step), self._task.steps_per_round
         end = min((first // length + 1) * length, self._task.steps)
@@ -110,13 +136,23 @@ class Loop:
                 if time.monotonic() - saved >= CHECKPOINT_SECONDS:
                     state.save()
                     saved = time.monotonic()
-                count = min(STEPS_PER_CALL, end - step)
-                total += self._train_step(batches, step, count)
+                count, began = min(STEPS_PER_CALL, end - step), time.perf_counter()
+                loss = self._train_step(batches, step, count)
+                summaries.write(step + count, self._pace(loss, count, time.perf_counter() - began))
+                total += loss
                 if not math.isfinite(total):
                     raise InputError("the loss is not finite; lower the 'learning_rate'")
                 state.step.assign_add(count)
                 bar.update(count)
         return total / (end - first)
+
+    def _pace(self, loss: float, steps: int, seconds: float) -> dict[str, float]:
+        examples = steps * self._settings.batch_size * self._settings.accumulation
+        return {
+            "loss": loss / steps,
+            "learning_rate": self._train_step.learning_rate,
+            "examples_per_second": examples / seconds,
+        }
 
     def _title(self, step: int) -> str:
         task = self._task
@@ -125,9 +161,3 @@ class Loop:
     def _report(self, step: int, figures: Mapping[str, float]) -> None:
         shown = ", ".join(f"{name.replace('_', ' ')} {v:.4f}" for name, v in figures.items())
         log.info("%s: %s", self._title(step), shown)
-        if self._run.tensorboard and is_chief():
-            writer = tf.summary.create_file_writer(self._run.tensorboard)
-            with writer.as_default(step):
-                for name, value in figures.items():
-                    tf.summary.scalar(name, value)
-            writer.close()

@@ -64,6 +64,11 @@ class TrainStep:
     def variables(self) -> list[tf.Variable]:
         return [self._scale, *(variable.value for variable in self._optimizer.variables)]
 
+    @property
+    def learning_rate(self) -> float:
+        """That of the last step."""
+        return float(self._rate.numpy())
+
     def __call__(self, batches: Any, first: int, count: int) -> float:
         return float(self._steps(batches, tf.constant(first), tf.constant(first + count)))
 

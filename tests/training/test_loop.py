@@ -120,6 +120,18 @@ def test_tensorboard_gets_each_epochs_figures(tmp_path):
     assert found == [(25, 0.25), (50, 0.25), (75, 0.25)]
 
 
+def test_tensorboard_gets_loss_rate_and_speed_within_an_epoch(tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        regress(folder=str(tmp_path), validate=interrupt_at(1), warm_up=0.4)
+    events = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
+    losses, rates, speeds = (
+        {event.step: float(tf.make_ndarray(event.tensor_proto)) for event in events.Tensors(tag)}
+        for tag in ("loss", "learning_rate", "examples_per_second")
+    )
+    assert rates == pytest.approx({step: 0.1 * (step - 1) / 30 for step in (10, 20, 25)})
+    assert losses[25] < losses[10] and speeds.keys() == rates.keys() and min(speeds.values()) > 0
+
+
 def test_divergence_is_an_error():
     with pytest.raises(InputError, match="learning_rate"):
         regress(learning_rate=1e30)
