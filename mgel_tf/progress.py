@@ -1,5 +1,6 @@
 """Progress bars, on standard error, for work that lasts."""
 
+import logging
 import sys
 from collections.abc import Iterable
 from typing import Any
@@ -12,6 +13,14 @@ def progress(
 ) -> tqdm:
     """A bar that appears after two seconds. In a log file it is redrawn only now and then."""
     interval = 0.2 if sys.stderr.isatty() else 15
+    quiet = logging.getLogger("mgel_tf").level > logging.INFO
     return tqdm(
-        items, description, total, leave=False, unit=f" {unit}", delay=2, mininterval=interval
+        items,
+        description,
+        total,
+        leave=False,
+        unit=f" {unit}",
+        delay=2,
+        mininterval=interval,
+        disable=quiet,
     )

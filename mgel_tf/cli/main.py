@@ -11,6 +11,8 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from absl import flags
+from absl import logging as absl_logging
+from absl.logging import converter
 
 from mgel_tf.errors import InputError, listed, quoted
 from mgel_tf.formatting import aligned, one_line
@@ -31,6 +33,7 @@ COMMANDS = {
     "data": "list or describe corpora, or pick the rows most worth labelling",
 }
 _HELP = ("--help", "-h", "-help", "--helpfull", "--helpshort")
+_VERBOSITY = "absl's levels: error or -2, warning or -1, info or 0 (the default), debug or 1"
 
 log = logging.getLogger("mgel_tf")
 
@@ -69,6 +72,7 @@ def _dispatch(words: list[str]) -> int | None:
 def _run(name: str, words: list[str]) -> int | None:
     command, values = importlib.import_module(f"mgel_tf.cli.{name}"), flags.FlagValues()
     command.define(values)
+    flags.DEFINE_string("verbosity", None, _VERBOSITY, values, short_name="v")
     if set(_HELP) & set(words[: words.index("--") if "--" in words else None]):
         print(f"{command.__doc__}\n{_flag_help(values)}")
         return None
@@ -80,7 +84,21 @@ def _run(name: str, words: list[str]) -> int | None:
         raise InputError(f"{name} has no flag {quoted(error.flagname)}; {mend}") from error
     except flags.Error as error:
         raise InputError(f"{error}; see mgel-tf {name} --help") from error
+    if values.verbosity is not None:
+        _set_verbosity(values.verbosity)
+    # Not their values, among which is the server's key.
+    given = dict.fromkeys(values[flag].name for flag in values if values[flag].present)
+    log.debug("%s has the flags %s", name, listed(given, 50))
     return command.run(values, arguments)
+
+
+def _set_verbosity(level: str) -> None:
+    """For absl's logger, which TensorFlow and Keras use, and for ours. An error always shows."""
+    try:
+        absl_logging.set_verbosity(level)
+    except (KeyError, ValueError) as error:
+        raise InputError(f"--verbosity is {quoted(level)}; give one of {_VERBOSITY}") from error
+    log.setLevel(min(converter.absl_to_standard(absl_logging.get_verbosity()), logging.ERROR))
 
 
 def _flag_mend(values: flags.FlagValues) -> str:
@@ -96,12 +114,12 @@ def _flag_help(values: flags.FlagValues) -> str:
         text += f" (default: {flag.default})" if flag.default else ""
         return f"  {name}\n{flags.text_wrap(text, 96, ' ' * 6)}"
 
-    return "\n".join(entry(values[name]) for name in values)
+    return "\n".join(entry(values[name]) for name in values if name == values[name].name)
 
 
 class _OneLine(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        level = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
+        level = f"{record.levelname.lower()}: " if record.levelno != logging.INFO else ""
         return level + one_line(record.getMessage())
 
 
