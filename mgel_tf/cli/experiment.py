@@ -1,8 +1,9 @@
 """Trains configs over seeds, and writes their figures beside the paper's.
 
-usage: mgel-tf experiment --configs=NAME,... [--seeds=N] --output=DIR
+usage: mgel-tf experiment --configs=NAME,... [--seeds=N] [--sweep=KEY=A,B,C] --output=DIR
 
-It writes results.md, results.json and results.png. Finished runs are not run again.
+It writes results.md, .tex, .json and .png, and each run's predictions. Finished runs are not run
+again.
 """
 
 import functools
@@ -10,18 +11,22 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from absl import flags
 
 from mgel_tf import atomic
 from mgel_tf.cli import options
 from mgel_tf.config.loading import config_groups
+from mgel_tf.config.sections import Config
 from mgel_tf.data.corpora.catalogue import SPLITS
 from mgel_tf.errors import InputError
+from mgel_tf.experiments import sweep, tables
 from mgel_tf.experiments.parts import Parts, corpus_parts, named_parts
 from mgel_tf.experiments.rows import Published, Row, load_rows
 from mgel_tf.experiments.runner import Result, run_once
-from mgel_tf.experiments.summary import Line, markdown, summarize
+from mgel_tf.experiments.significance import paired_tests
+from mgel_tf.experiments.summary import Line, summarize
 from mgel_tf.formatting import to_json
 from mgel_tf.training.run import Run
 
@@ -38,6 +43,9 @@ def define(values: flags.FlagValues) -> None:
     for split in SPLITS:
         options.define_source(split, f"{split} rows, in place of a corpus", values)
     flags.DEFINE_enum("measure_on", "test", SPLITS[1:], "use validation while you tune", values)
+    flags.DEFINE_multi_string(
+        "sweep", [], "key=a,b,c, to choose among on validation rows; may be repeated", values
+    )
     options.define_training(values)
     options.define_reading(values)
 
@@ -45,20 +53,31 @@ def define(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     options.require(values, arguments, "configs", "output")
     output, rows = Path(values.output), _rows(values)
+    overrides = options.overrides(values)
+    points = sweep.grid(values.sweep, overrides)
+    candidates = sweep.candidates(options.comma_list(values.configs), overrides, points)
     atomic.require_writable(output / "results.md")
     parts_of = _reader(values)
     for row in rows:  # a missing corpus is found now, not hours later
         parts_of(row.setting.corpus, row.config.split_seed)
     where = Run(values.strategy, data_dir=values.data_dir)
+
+    def measure(row: Row, split: str, config: Config) -> Result:
+        parts = parts_of(row.setting.corpus, config.split_seed)
+        mode = options.output_mode([row.setting.corpus, values[split].value or values.train])
+        return run_once(row.name, config, parts, split, output, where, mode)
+
     lines: list[Line] = []
-    results: dict[str, list[Result]] = {row.name: [] for row in rows}
+    results: dict[str, list[Result]] = {}
+    trials: list[dict[str, Any]] = []
     for row in rows:
-        for config in row.configs(values.seeds, values.split_seeds):
-            parts = parts_of(row.setting.corpus, config.split_seed)
-            result = run_once(row.name, config, parts, values.measure_on, output, where)
-            results[row.name].append(result)
-        lines += summarize(row.name, row.setting, results[row.name])
-    _write(lines, results, values.measure_on, output)
+        validate = functools.partial(measure, row, "validation")
+        counts = values.seeds, values.split_seeds
+        configs, own = sweep.choose(row, candidates[row.name], *counts, validate)
+        results[row.name] = [measure(row, values.measure_on, config) for config in configs]
+        lines += summarize(row.name, row.setting, results[row.name], values.measure_on)
+        trials += own
+    _write(lines, results, trials, values.measure_on, output)
 
 
 def _rows(values: flags.FlagValues) -> list[Row]:
@@ -88,13 +107,23 @@ def _reader(values: flags.FlagValues) -> Callable[[str, int], Parts]:
     return parts_of
 
 
-def _write(lines: list[Line], results: dict[str, list[Result]], split: str, output: Path) -> None:
+def _write(
+    lines: list[Line],
+    results: dict[str, list[Result]],
+    trials: list[dict[str, Any]],
+    split: str,
+    output: Path,
+) -> None:
     from mgel_tf.experiments.plot import save_plot
 
-    table, whole = markdown(lines, split), {"split": split, "summary": lines, "runs": results}
-    for name, text in (("results.md", table), ("results.json", to_json(whole, indent=2) + "\n")):
-        with atomic.replacing_text(output / name) as stream:
+    tests = paired_tests(lines)
+    shown = [*tables.tables(lines, split, tests, trials)], [*tables.notes(lines)]
+    whole = {"split": split, "summary": lines, "comparisons": tests, "sweep": trials}
+    texts = {"md": tables.markdown(*shown), "tex": tables.latex(*shown)}
+    texts["json"] = to_json(whole | {"runs": results}, indent=2) + "\n"
+    for suffix, text in texts.items():
+        with atomic.replacing_text(output / f"results.{suffix}") as stream:
             stream.write(text)
     save_plot(lines, split, output / "results.png")
-    print(table, end="")
-    log.info("Wrote results.md, results.json and results.png in %s", output)
+    print(texts["md"], end="")
+    log.info("Wrote results.md, results.tex, results.json and results.png in %s", output)

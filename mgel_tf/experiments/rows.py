@@ -39,6 +39,11 @@ class Setting:
     tables: Literal["mgel", "thesis"] = "mgel"
     published: Published = Published()
 
+    @property
+    def headline(self) -> str:
+        """The metric that a sweep chooses by, and that a paired test compares."""
+        return "macro_f1" if self.tables == "thesis" else "roc_auc"
+
 
 @dataclass(frozen=True)
 class Row:

@@ -5,7 +5,7 @@ import json
 import logging
 import platform
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from mgel_tf import atomic
 from mgel_tf.config.sections import Config
 from mgel_tf.config.settings import values_of
 from mgel_tf.data.examples import Examples
+from mgel_tf.evaluation.flagging import flagged
 from mgel_tf.evaluation.scored import Scored, by_label, score_all
 from mgel_tf.experiments.parts import Parts
 from mgel_tf.formatting import to_json
@@ -31,9 +32,12 @@ _PACKAGES |= {"gensim", "sentencepiece"}
 
 
 def run_once(
-    name: str, config: Config, parts: Parts, split: str, output: Path, where: Run
+    name: str, config: Config, parts: Parts, split: str, output: Path, where: Run, mode: int = 0o777
 ) -> Result:
-    """`split` names the part to measure on. A run's folder is named by its config and data."""
+    """`split` names the part to measure on. A run's folder is named by its config and data.
+
+    `mode` bounds the permissions of the predictions, which quote the texts.
+    """
     data = data_facts(config, train=parts.train, validation=parts.validation)
     if config.kind == "task_ensemble":  # which keeps these texts out of the corpora that it reads
         where = dataclasses.replace(where, test=frozenset(parts.test.coarse_fingerprints.tolist()))
@@ -41,7 +45,10 @@ def run_once(
     folder = output / "runs" / f"{name}-seed{config.seed}-split{config.split_seed}-{digest}"
     measured, path = getattr(parts, split), folder / f"{split}.json"
     data |= data_facts(config, **{split: measured})
-    if (result := _read(path)) and result.get("data") == data:
+    predictions = folder / f"{split}_predictions.jsonl"
+    # An older run gets its predictions now, if its model is still there.
+    complete = predictions.exists() or not (folder / "model").exists()
+    if complete and (result := _read(path)) and result.get("data") == data:
         log.info("%s is finished", folder.name)
         return result
     where = where.sharing(str(output))
@@ -50,8 +57,14 @@ def run_once(
         "config": values_of(config),
         "data": data,
         "model": f"runs/{folder.name}/model",
+        "predictions": f"runs/{folder.name}/{predictions.name}",
     }
-    return _write(path, {**facts, **training, **_measure(loading.read(folder / "model"), measured)})
+    artifact = loading.read(folder / "model")
+    scores = _scores(artifact, measured)
+    path.unlink(missing_ok=True)  # so that a kill cannot leave it beside other rows' predictions
+    with atomic.replacing_text(predictions, mode) as stream:
+        stream.writelines(to_json(row) + "\n" for row in _predictions(artifact, scores, measured))
+    return _write(path, {**facts, **training, **_measure(artifact, scores, measured)})
 
 
 def _train(config: Config, parts: Parts, folder: Path, where: Run) -> Result:
@@ -65,8 +78,8 @@ def _train(config: Config, parts: Parts, folder: Path, where: Run) -> Result:
     return _write(folder / "training.json", {**facts, "versions": _versions()})
 
 
-def _measure(artifact: Artifact, examples: Examples) -> Result:
-    """An ensemble's members are measured as it serves them: behind its normaliser and cascade."""
+def _scores(artifact: Artifact, examples: Examples) -> np.ndarray:
+    """[rows, 1 + members, labels]. Members score as served: behind the normaliser and cascade."""
     model = loading.build(artifact)
 
     def side_by_side(texts: Sequence[bytes]) -> np.ndarray:
@@ -74,7 +87,26 @@ def _measure(artifact: Artifact, examples: Examples) -> Result:
         own = found["scores"][:, None]
         return np.concatenate([own, found.get("member_scores", own[:, :0])], axis=1)
 
-    own, *others = score_all(side_by_side, examples.texts).transpose(1, 0, 2)
+    return score_all(side_by_side, examples.texts)
+
+
+def _predictions(artifact: Artifact, scores: np.ndarray, examples: Examples) -> Iterator[Result]:
+    truths = examples.with_labels(artifact.labels).targets.tolist()
+    flags = flagged(scores[:, 0], artifact.thresholds).tolist()
+    for number, text in enumerate(examples.texts):
+        truth, own, *others = (
+            dict(zip(artifact.labels, values, strict=True))
+            for values in (truths[number], *scores[number].tolist())
+        )
+        row = {"row": number + 1, "text": text, "labels": truth, "scores": own}
+        row["flagged"] = flags[number]
+        yield row | (
+            {"members": dict(zip(artifact.members, others, strict=True))} if others else {}
+        )
+
+
+def _measure(artifact: Artifact, all_scores: np.ndarray, examples: Examples) -> Result:
+    own, *others = all_scores.transpose(1, 0, 2)
     members: Result = {
         name: _figures(member, artifact.labels, scores, examples) | {"members": {}}
         for (name, member), scores in zip(artifact.members.items(), others, strict=True)

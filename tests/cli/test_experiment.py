@@ -1,8 +1,10 @@
 import json
 import math
+import re
 
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from mgel_tf.experiments.rows import load_rows
 from mgel_tf.models import loading
@@ -16,15 +18,19 @@ def experiment(cli, tmp_path):
     return lambda *words: cli("experiment", *fixed, *words)
 
 
+def runs_trained(ran):
+    return len(re.findall(r"^Training \S+-seed\d", ran.err, re.M))
+
+
 def results(tmp_path):
     return json.loads((tmp_path / "out" / "results.json").read_text("utf-8"))
 
 
 def test_writes_means_and_deviations_and_skips_what_is_finished(experiment, tmp_path):
     small = [f"--set={k}={v}" for k, v in toy.small("cnn", epochs=1, learning_rate=1e-4).items()]
-    assert experiment("--configs=nblr,cnn_byte", "--seeds=1", *small).err.count("Training ") == 2
+    assert runs_trained(experiment("--configs=nblr,cnn_byte", "--seeds=1", *small)) == 2
     ran = experiment("--configs=nblr,cnn_byte", "--seeds=2", *small)
-    assert (ran.err.count("Training "), ran.err.count("is finished")) == (2, 2)
+    assert (runs_trained(ran), ran.err.count("is finished")) == (2, 2)
 
     found = results(tmp_path)
     runs, line = found["runs"]["cnn_byte"], found["summary"][1]
@@ -40,6 +46,33 @@ def test_writes_means_and_deviations_and_skips_what_is_finished(experiment, tmp_
     assert loading.read(tmp_path / "out" / runs[0]["model"]).config.cnn.filters == 16
     assert (tmp_path / "out" / "results.md").read_text("utf-8") == ran.out
     assert (tmp_path / "out" / "results.png").read_bytes().startswith(b"\x89PNG")
+    (test,) = found["comparisons"]
+    assert test["pairs"] == 2 and f"{test['holm_p']:.4f}" in ran.out
+    latex = (tmp_path / "out" / "results.tex").read_text("utf-8")
+    assert f"cnn\\_byte & 2 & {line['rows']} & {np.mean(areas):.4f} $\\pm$ " in latex
+
+
+def test_a_sweep_chooses_on_validation_rows_and_keeps_predictions(experiment, tmp_path):
+    (tmp_path / "rows.csv").chmod(0o600)
+    sweep = "--sweep=ngrams.word_sizes=[3,3],[1,1]", "--set=ngrams.character_sizes=[0,0]"
+    ran = experiment("--configs=nblr", "--seeds=1", *sweep)
+    assert runs_trained(ran) == 2 and "The sweep" in ran.out
+    found = results(tmp_path)
+    (run,), (worse, better) = found["runs"]["nblr"], found["sweep"]
+    assert better["chosen"] and not worse["chosen"] and better["validation"] > worse["validation"]
+    assert run["config"]["ngrams"]["word_sizes"] == [1, 1]
+    assert len(list(tmp_path.glob("out/runs/*/test.json"))) == 1
+
+    path = tmp_path / "out" / run["predictions"]
+    kept = path.read_text("utf-8")
+    rows = [json.loads(line) for line in kept.splitlines()]
+    truth, scores = ([row[key]["insult"] for row in rows] for key in ("labels", "scores"))
+    assert roc_auc_score(truth, scores) == pytest.approx(run["labels"]["insult"]["roc_auc"])
+    assert truth == [any(word in row["text"] for word in toy.INSULTS) for row in rows]
+    assert path.stat().st_mode & 0o077 == 0
+    path.unlink()  # as in a run from before they were kept
+    assert "Training" not in experiment("--configs=nblr", "--seeds=1", *sweep).err
+    assert path.read_text("utf-8") == kept
 
 
 def test_a_changed_config_or_corpus_runs_again_but_another_split_does_not(experiment, tmp_path):
@@ -94,6 +127,10 @@ def test_a_group_has_each_published_row(corpus):
         ("--set=ngrams.size=8", "nblr: unknown config key"),
         ("--configs=cnn", "no config"),
         ("--seeds=0", "seeds"),
+        ("--sweep=nblr.c", "has no values"),
+        ("--sweep=nblr.c=1,-1", "nblr.c"),
+        ("--sweep=nblr.d=1,2", "unknown config key"),
+        ("--sweep=seed=1,2", "--seeds"),
     ],
 )
 def test_a_mistake_is_found_before_any_run(experiment, tmp_path, flag, phrase):
