@@ -45,6 +45,7 @@ def train(
     overrides: Mapping[str, Any] | None = None,
     init: "_Path | Classifier | None" = None,
     add_labels: bool = False,
+    classes: bool = False,
     soft_labels: bool = False,
     weights: Iterable[float] | None = None,
     teacher: "_Path | Classifier | None" = None,
@@ -61,6 +62,7 @@ def train(
         overrides: config values by dotted key, such as {"nblr.c": 4}.
         init: a model to fine-tune, in place of a new one.
         add_labels: whether labels that `init` lacks are added to it.
+        classes: whether `labels` names one of several classes for each text.
         soft_labels: whether a fraction such as 0.7 stays as it is. Else it is rounded.
         weights: how much each row counts.
         teacher: a model whose scores are learned too.
@@ -68,6 +70,7 @@ def train(
         pseudo_labels: whether the teacher's scores fill in the unknown labels.
         cache_dir: a folder that keeps the teacher's scores.
     """
+    from mgel_tf.data.classes import class_examples
     from mgel_tf.data.examples import Examples
     from mgel_tf.data.readers.columns import match_labels
     from mgel_tf.data.training_rows import last_answers, with_new_labels
@@ -78,15 +81,18 @@ def train(
     from mgel_tf.workflows.init import asks_for_thresholds, starting_point
     from mgel_tf.workflows.teaching import Teacher
 
-    rows, pile = Examples.of(texts, labels, soft_labels, weights), encode_all(unlabelled)
+    overrides = {**(overrides or {}), **({"classes": True} if classes else {})}
+    new = load_config(config, overrides) if config is not None and init is None else None
+    read = class_examples if classes or (new and new.classes) else Examples.of
+    rows, pile = read(texts, labels, soft_labels, weights), encode_all(unlabelled)
     if (teacher is None) == bool(pile or pseudo_labels):
         raise InputError("give `teacher` together with `unlabelled` or `pseudo_labels`")
-    cache, overrides = os.fspath(cache_dir) if cache_dir else None, overrides or {}
+    cache = os.fspath(cache_dir) if cache_dir else None
     source = None if teacher is None else Teacher(_artifact(teacher), pile, pseudo_labels, cache)
     if init is None:
-        if config is None:
+        if new is None:
             raise InputError("give a config, such as 'nblr', or a model to fine-tune as `init`")
-        return loading.build(training.train_on_all(load_config(config, overrides), rows, source))
+        return loading.build(training.train_on_all(new, rows, source))
     start, anew = starting_point(_artifact(init), config, overrides), asks_for_thresholds(overrides)
     if add_labels:
         rows = with_new_labels(rows, start.labels)
@@ -111,9 +117,12 @@ def moderate(
     texts: Iterable[str | bytes], policy: "_Path | Policy", model: "_Path | Classifier" = "fast"
 ) -> list[dict[str, Any]]:
     """For each text, its "action" (allow, review or hide), "reason", "scores" and "flagged"."""
+    from mgel_tf.evaluation.classes import with_class
+
     rules = load_policy(policy) if isinstance(policy, str | os.PathLike) else policy
     model = _classifier(model)
-    return [decision.as_row(model.labels) for decision in rules.decide(model, texts)]
+    rows = (decision.as_row(model.labels) for decision in rules.decide(model, texts))
+    return [with_class(row, model.artifact.config.classes) for row in rows]
 
 
 def save(model: "Classifier", folder: _Path, *, overwrite: bool = False) -> None:

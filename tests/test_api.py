@@ -3,6 +3,7 @@ import sys
 
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
@@ -51,9 +52,10 @@ def test_a_grid_search_reaches_the_config():
     assert clone(search.best_estimator_).overrides == {"nblr.c": 4}
 
 
-def test_takes_a_matrix_of_labels():
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_takes_a_matrix_of_labels(form):
     matrix = np.array([LABELS["insult"], ["punch" in text for text in TEXTS]]).T
-    predicted = MgelClassifier().fit(TEXTS, matrix).predict(["stupid idiot", "punch"])
+    predicted = MgelClassifier().fit(TEXTS, form(matrix)).predict(["stupid idiot", "punch"])
     assert predicted.tolist() == [[1, 0], [0, 1]]
 
 

@@ -11,6 +11,7 @@ from apache_beam.ml.inference.base import ModelHandler, PredictionResult
 
 from mgel_tf import atomic
 from mgel_tf.evaluation import flagging
+from mgel_tf.evaluation.classes import with_class
 from mgel_tf.models import loading
 from mgel_tf.moderation.policy import Policy
 from mgel_tf.saving.artifact import Artifact
@@ -47,17 +48,17 @@ class MgelModelHandler(ModelHandler):
     def run_inference(
         self, batch: Sequence[Text], model: "Classifier", inference_args: Any = None
     ) -> list[PredictionResult]:
+        found = (with_class(row, model.artifact.config.classes) for row in self._rows(batch, model))
+        return list(map(PredictionResult, batch, found))
+
+    def _rows(self, batch: Sequence[Text], model: "Classifier") -> list[dict[str, Any]]:
         if self._policy:
-            found = (own.as_row(model.labels) for own in self._policy.decide(model, batch))
-            return list(map(PredictionResult, batch, found))
+            return [own.as_row(model.labels) for own in self._policy.decide(model, batch)]
         scores = model.predict(batch)
         flags = flagging.flagged(scores, model.thresholds).tolist()
-        rows = zip(batch, scores.astype(float).round(9).tolist(), flags, strict=True)
         return [
-            PredictionResult(
-                text, {"scores": dict(zip(model.labels, own, strict=True)), "flagged": flag}
-            )
-            for text, own, flag in rows
+            {"scores": dict(zip(model.labels, own, strict=True)), "flagged": flag}
+            for own, flag in zip(scores.astype(float).round(9).tolist(), flags, strict=True)
         ]
 
     def batch_elements_kwargs(self) -> dict[str, int]:

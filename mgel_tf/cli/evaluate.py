@@ -19,11 +19,13 @@ from absl import flags
 
 from mgel_tf import atomic
 from mgel_tf.cli import figures, options
+from mgel_tf.data.classes import abusive_classes
 from mgel_tf.data.examples import Examples
 from mgel_tf.data.labels import spell
 from mgel_tf.data.readers.columns import label_named
 from mgel_tf.data.rows import Need, Rows, read_rows
 from mgel_tf.errors import InputError, listed, quoted
+from mgel_tf.evaluation.classes import class_figures
 from mgel_tf.evaluation.findings import Findings, grouped, matched_thresholds
 from mgel_tf.evaluation.report import render
 from mgel_tf.evaluation.scored import score_all
@@ -85,7 +87,7 @@ def _find(values: flags.FlagValues) -> Findings:
     if values.report:
         options.require_apart_from_policy(Path(values.report), values, policy)
     rows, notes = _rows(values, model, other)
-    examples = rows.examples
+    examples = _abuse_only(values, model, rows.examples) if model else rows.examples
     names = _other_names(other, examples.labels, notes) if other else []
     members = grouped([*map(spell, rows.groups)], values.by) if rows.groups else {}
     if policy and policy.corrections is not None:
@@ -102,10 +104,24 @@ def _find(values: flags.FlagValues) -> Findings:
     elif model:
         verdicts = _verdicts(model, model.labels, examples, policy)
         found = Findings(examples, rows.places, values.model, verdicts, scales=model.scales)
+        if model.config.classes:
+            found = replace(
+                found, classes=class_figures(model.labels, verdicts.scores, rows.examples)
+            )
     theirs = _verdicts(other, names, examples, policy) if other else None
     return replace(
         found, other_name=values.against, other=theirs, by=values.by, members=members, notes=notes
     )
+
+
+def _abuse_only(values: flags.FlagValues, model: Artifact, rows: Examples) -> Examples:
+    """A class such as "none" has its place in the confusion matrix, but is nothing to flag."""
+    if not (model.config.classes and rows.labels) or values.scores:
+        return rows
+    named = options.comma_list(values.positive) or model.config.positive
+    if not (abusive := abusive_classes(model.labels, named)) and values.gate:
+        raise InputError("--gate compares the classes that are abuse; name them with --positive")
+    return rows.with_labels(abusive)
 
 
 def _verdicts(
@@ -135,7 +151,8 @@ def _rows(
     if not (optional or values.labels):
         raise InputError("--nolabels is for --against without --gate, or --scores with --model")
     first = model or other
-    reading = options.read_options(values, first.config.split_seed if first else 0)
+    classes = bool(model and model.config.classes and not values.scores)
+    reading = options.read_options(values, first.config.split_seed if first else 0, classes)
     need: Need = "never" if not values.labels else "if_any" if optional else "always"
     labels = model.labels if model else ()
     rows = read_rows(values.input, reading, labels, need, values.scores, values.by)

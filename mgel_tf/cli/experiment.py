@@ -46,6 +46,7 @@ def define(values: flags.FlagValues) -> None:
     flags.DEFINE_multi_string(
         "sweep", [], "key=a,b,c, to choose among on validation rows; may be repeated", values
     )
+    options.define_classes(values)
     options.define_training(values)
     options.define_reading(values)
 
@@ -59,11 +60,12 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     atomic.require_writable(output / "results.md")
     parts_of = _reader(values)
     for row in rows:  # a missing corpus is found now, not hours later
-        parts_of(row.setting.corpus, row.config.split_seed)
+        parts_of(row.setting.corpus, row.config.split_seed, values.classes or row.config.classes)
     where = Run(values.strategy, data_dir=values.data_dir)
 
     def measure(row: Row, split: str, config: Config) -> Result:
-        parts = parts_of(row.setting.corpus, config.split_seed)
+        config = options.with_classes(values, config)
+        parts = parts_of(row.setting.corpus, config.split_seed, config.classes)
         mode = options.output_mode([row.setting.corpus, values[split].value or values.train])
         return run_once(row.name, config, parts, split, output, where, mode)
 
@@ -81,7 +83,7 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
 
 
 def _rows(values: flags.FlagValues) -> list[Row]:
-    """The paper's figures stand only beside the paper's corpus."""
+    """The paper's figures stand only beside the paper's corpus and labels."""
     if any(values[split].value for split in SPLITS) and (
         values.corpus or not (values.train and values.test)
     ):
@@ -89,19 +91,22 @@ def _rows(values: flags.FlagValues) -> list[Row]:
     rows = load_rows(options.comma_list(values.configs), options.overrides(values))
     other = values.corpus or values[values.measure_on].value or values.train
     return [
-        replace(row, setting=replace(row.setting, corpus=other, published=Published()))
-        if other and other != row.setting.corpus
+        replace(
+            row,
+            setting=replace(row.setting, corpus=other or row.setting.corpus, published=Published()),
+        )
+        if (other and other != row.setting.corpus) or values.classes
         else row
         for row in rows
     ]
 
 
-def _reader(values: flags.FlagValues) -> Callable[[str, int], Parts]:
+def _reader(values: flags.FlagValues) -> Callable[[str, int, bool], Parts]:
     named = {split: str(values[split].value) for split in SPLITS if values[split].value}
 
     @functools.lru_cache(maxsize=4)
-    def parts_of(corpus: str, split_seed: int) -> Parts:
-        reading = replace(options.read_options(values), split_seed=split_seed)
+    def parts_of(corpus: str, split_seed: int, classes: bool) -> Parts:
+        reading = replace(options.read_options(values), split_seed=split_seed, classes=classes)
         return named_parts(named, reading) if named else corpus_parts(corpus, reading)
 
     return parts_of

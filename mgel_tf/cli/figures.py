@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from mgel_tf.evaluation.comparison import Comparison, in_words
 from mgel_tf.evaluation.findings import Findings
 from mgel_tf.evaluation.metrics import NAMES
 from mgel_tf.evaluation.scored import Scored
-from mgel_tf.evaluation.tables import Table, tables
+from mgel_tf.evaluation.tables import Table, class_tables, tables
 from mgel_tf.formatting import aligned, figure, one_line, signed
 
 _ROWS_SHOWN = 30
@@ -24,6 +25,10 @@ def brief(results: Mapping[str, Scored]) -> str:
         counts = f"{len(scored.targets):,}", f"{int(scored.targets.sum()):,}"
         rows.append((label, *counts, *(figure(metrics[key]) for key in _BRIEF)))
     return aligned(rows)
+
+
+def confusion(found: Mapping[str, Any]) -> str:
+    return "\n\n".join(map(_table, class_tables(found)))
 
 
 def taken(texts: Sequence[bytes], before: np.ndarray, after: np.ndarray) -> str:

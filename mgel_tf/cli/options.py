@@ -6,12 +6,14 @@ import os
 import stat
 import sys
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
 from mgel_tf import atomic
+from mgel_tf.config.sections import Config
 from mgel_tf.config.settings import parse_override
 from mgel_tf.data.readers.table import FORMATS, ReadOptions
 from mgel_tf.errors import InputError, listed
@@ -64,6 +66,18 @@ def overrides(values: flags.FlagValues) -> dict[str, Any]:
     return dict(map(parse_override, values.set)) | split
 
 
+def define_classes(values: flags.FlagValues) -> None:
+    purpose = "the label column names one of several classes, which share a softmax"
+    flags.DEFINE_bool("classes", False, purpose, values)
+
+
+def with_classes(values: flags.FlagValues, config: Config) -> Config:
+    """For classes, --positive says which ones flag a text."""
+    if not (values.classes or config.classes):
+        return config
+    return replace(config, classes=True, positive=comma_list(values.positive) or config.positive)
+
+
 def define_data_dir(values: flags.FlagValues) -> None:
     flags.DEFINE_string("data_dir", None, "the folder of corpora; or set MGEL_DATA_DIR", values)
 
@@ -108,13 +122,16 @@ def keep_columns(values: flags.FlagValues) -> tuple[str, ...] | None:
     return None if values.keep_columns is None else comma_list(values.keep_columns)
 
 
-def read_options(values: flags.FlagValues, split_seed: int = 0) -> ReadOptions:
+def read_options(
+    values: flags.FlagValues, split_seed: int = 0, classes: bool = False
+) -> ReadOptions:
     """`split_seed` is the model's, so that a corpus's test rows stay unseen unless told."""
     return ReadOptions(
         text_column=values.text_column,
         label_columns=comma_list(values.label_columns) if "label_columns" in values else (),
         positive=comma_list(values.positive) if "positive" in values else (),
         soft_labels="soft_labels" in values and values.soft_labels,
+        classes=classes,
         input_format=values.input_format,
         encoding=values.encoding,
         header=values.header,

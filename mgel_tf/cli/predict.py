@@ -69,7 +69,7 @@ def run(values: flags.FlagValues, texts: Sequence[str]) -> None:
         else contextlib.nullcontext(sys.stdout) as stream
     ):
         shown = results if stream.isatty() else progress("Scoring", results, unit="rows")
-        more = values.explain, bool(policy)
+        more = values.explain, bool(policy), artifact.config.classes
         write(stream, Layout(kept.columns, table.text_column, artifact.labels, *more), shown)
 
 

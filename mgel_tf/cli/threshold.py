@@ -134,9 +134,13 @@ def _is_folder(model: str) -> bool:
 
 def _rows(values: flags.FlagValues, artifact: Artifact) -> Examples:
     """With only the labels that have a value."""
-    reading = options.read_options(values, artifact.config.split_seed)
+    reading = options.read_options(values, artifact.config.split_seed, artifact.config.classes)
     need: Need = "always" if values.share is None or values.only else "never"
     rows = read_rows(values.input, reading, artifact.labels, need).examples
+    if artifact.config.classes and not artifact.config.positive:
+        raise InputError("no class of this model flags a text; train it with --positive")
+    if artifact.config.classes and rows.labels:
+        rows = rows.with_labels(artifact.config.positive)
     if (trained_on := artifact.trained_on(rows.texts)).all():
         raise InputError("the model was trained on all of these rows; give other texts")
     if trained_on.any():

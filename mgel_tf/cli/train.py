@@ -18,13 +18,14 @@ import numpy as np
 from absl import flags
 
 from mgel_tf.cli import options
-from mgel_tf.cli.figures import brief, taken
+from mgel_tf.cli.figures import brief, confusion, taken
 from mgel_tf.config.loading import config_groups
 from mgel_tf.data.examples import Examples
 from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import open_source, read_examples
 from mgel_tf.data.training_rows import read_training_rows, with_new_labels
 from mgel_tf.errors import InputError
+from mgel_tf.evaluation.classes import class_figures
 from mgel_tf.evaluation.scored import by_label
 from mgel_tf.models import loading
 from mgel_tf.models.registry import load_config
@@ -50,6 +51,7 @@ def define(values: flags.FlagValues) -> None:
     flags.DEFINE_bool(
         "soft_labels", False, "learn a fraction such as 0.7 as it is, unrounded", values
     )
+    options.define_classes(values)
     flags.DEFINE_string("weight_column", None, "says how much each row of --train counts", values)
     flags.DEFINE_string("teacher", None, "a model whose scores are learned too", values)
     flags.DEFINE_multi_string("unlabelled", [], "texts for --teacher; may be repeated", values)
@@ -71,10 +73,16 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
         raise InputError("--add_labels adds the labels of --train to a model; name it with --init")
     overrides = options.overrides(values)
     start = _start(values, overrides)
-    config = start.config if start else load_config(values.config, overrides)
+    config = (
+        start.config
+        if start
+        else options.with_classes(values, load_config(values.config, overrides))
+    )
     model_folder.require_vacant(Path(values.output), values.overwrite)
-    reading = options.read_options(values, config.split_seed)
+    reading = options.read_options(values, config.split_seed, config.classes)
     source = loading.read(values.teacher) if values.teacher else None
+    if source and not (start or values.train):  # the student takes the teacher's labels
+        reading = replace(reading, classes=source.config.classes)
     rows = _rows(values, replace(reading, weight_column=values.weight_column), start, source)
     validation = _validation(values, reading, rows, _labels(start, rows))
     unlabelled = [text for name in values.unlabelled for text in _texts(name, reading)]
@@ -101,7 +109,11 @@ def _start(values: flags.FlagValues, overrides: Mapping[str, Any]) -> Artifact |
     if values.init is None:
         return None
     named = values.config if values["config"].present else None
-    return starting_point(loading.read(values.init), named, overrides)
+    return starting_point(
+        loading.read(values.init),
+        named,
+        {**overrides, **({"classes": True} if values.classes else {})},
+    )
 
 
 def _rows(
@@ -146,6 +158,10 @@ def _report(trained: "Trained", remark: str) -> None:
     artifact, rows, scores = trained
     if np.isnan(rows.targets).all():
         log.warning("no rows were held out, so the model is unmeasured; see --validation")
+        return
+    if artifact.config.classes:
+        found = class_figures(artifact.labels, scores, rows)
+        print(f"On {len(rows):,} held-out rows{remark}:\n\n{confusion(found)}")
         return
     thresholds = dict(zip(artifact.labels, artifact.thresholds, strict=True))
     results = by_label(scores, thresholds, rows.hard())

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TextIO
 from mgel_tf.data.readers.columns import beside, with_added
 from mgel_tf.data.readers.limits import MAX_COLUMNS
 from mgel_tf.errors import InputError
+from mgel_tf.evaluation.classes import likeliest, with_class
 from mgel_tf.explain.explanations import Span
 from mgel_tf.formatting import one_line, to_json
 from mgel_tf.text import Text
@@ -38,18 +39,23 @@ class Layout(NamedTuple):
     labels: Sequence[str]
     explained: bool
     judged: bool = False  # whether a policy gave actions
+    classes: bool = False  # whether the labels are classes, of which a text has one
 
 
 def write_table(out: TextIO, layout: Layout, results: Iterable[Result]) -> None:
     names = [one_line(label).rjust(5) for label in layout.labels]
     marks = _REVERSED if out.isatty() and not os.environ.get("NO_COLOR") else _BRACKETS
-    print(*names, "flagged", *["action"] * layout.judged, "text", sep="  ", file=out)
+    width = max(map(len, names))
+    added = ["class".ljust(width)] * layout.classes + ["action"] * layout.judged
+    print(*names, "flagged", *added, "text", sep="  ", file=out)
     for result in results:
         scores = (
             f"{score:{len(name)}.3f}" for name, score in zip(names, result.scores, strict=True)
         )
         flag = "yes    " if result.flagged else "no     "
         shown = [*[result.action.ljust(6)] * layout.judged, _shown(result, marks)]
+        if layout.classes:
+            shown.insert(0, one_line(likeliest(layout.labels, result.scores)).ljust(width))
         why = [f"({one_line(result.reason)})"] if result.action not in ("", "allow") else []
         print(*scores, flag, *shown, *why, sep="  ", file=out)
 
@@ -57,18 +63,18 @@ def write_table(out: TextIO, layout: Layout, results: Iterable[Result]) -> None:
 def write_jsonl(out: TextIO, layout: Layout, results: Iterable[Result]) -> None:
     for result in results:
         scores = dict(zip(layout.labels, result.scores, strict=True))
-        added: dict[str, Any] = {"scores": scores, "flagged": result.flagged}
+        added = with_class({"scores": scores, "flagged": result.flagged}, layout.classes)
         added |= {"action": result.action, "reason": result.reason} if layout.judged else {}
         added |= {"spans": result.spans} if layout.explained else {}
         out.write(to_json(with_added(result.cells, added)) + "\n")
 
 
 def write_csv(out: TextIO, layout: Layout, results: Iterable[Result]) -> None:
-    columns, text_column, labels, explained, judged = layout
+    columns, text_column, labels, explained, judged, classes = layout
     if columns is None:
         columns, results = _spooled(text_column, results)
     added = [*(f"{label}_score" for label in labels), "flagged"]
-    added += ["action", "reason"] * judged + ["spans"] * explained
+    added += ["class"] * classes + ["action", "reason"] * judged + ["spans"] * explained
     # Every text is quoted, so that a spreadsheet which splits at semicolons finds no new cells.
     writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     to_terminal = out.isatty()
@@ -80,7 +86,8 @@ def write_csv(out: TextIO, layout: Layout, results: Iterable[Result]) -> None:
     write([*beside(columns, added), *added])
     for result in results:
         more = [result.action, _inert(result.reason)] * judged + [to_json(result.spans)] * explained
-        write(map(result.cells.get, columns), [*result.scores, result.flagged, *more])
+        chosen = [_inert(likeliest(labels, result.scores))] if classes else []
+        write(map(result.cells.get, columns), [*result.scores, result.flagged, *chosen, *more])
 
 
 WRITERS = {"table": write_table, "jsonl": write_jsonl, "csv": write_csv}

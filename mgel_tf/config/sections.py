@@ -39,6 +39,8 @@ class Config:
     disguise: Annotated[float, Between(0, 1)] = later(0.0)
     skip_quotes: bool = later(False)
     calibrate: bool = later(False)
+    classes: bool = later(False)
+    positive: tuple[str, ...] = later(())
 
     def files(self) -> list[str]:
         """The user's files that training reads."""

@@ -31,7 +31,7 @@ class Examples:
         weights: Iterable[float] | None = None,
     ) -> "Examples":
         """From one column of labels, or a mapping or table of named ones. Rows pair by position."""
-        encoded, columns = encode_all(texts), _columns(labels)
+        encoded, columns = encode_all(texts), label_columns(labels)
         if not columns:
             raise InputError("there are no labels; pass a sequence, or {name: sequence}")
         counts = None if weights is None else np.array(as_list(weights), np.float32)
@@ -138,7 +138,7 @@ class Examples:
         return Examples(self.texts, tuple(labels), chosen(self.targets, np.nan), weights)
 
 
-def _columns(labels: Any) -> dict[str, list[Any]]:
+def label_columns(labels: Any) -> dict[str, list[Any]]:
     if hasattr(labels, "column_names"):  # an Arrow table
         labels = labels.to_pydict()
     if hasattr(labels, "keys") and getattr(labels, "ndim", 2) == 2:  # a pandas Series has keys too

@@ -42,7 +42,7 @@ def read_label(
     """
     values = [spell(cell) for cell in cells]
     counts = Counter(values)
-    wanted = {_canonical(name) for name in positive}
+    wanted = {canonical(name) for name in positive}
     by_name = _has_class_names(counts, wanted)
     sides = {value: _named_side(value, wanted) if by_name else _side(value) for value in counts}
     odd = [value for value in counts if sides[value] not in _TARGETS]
@@ -69,7 +69,7 @@ def read_label(
 def read_weights(cells: Sequence[Any], where: Callable[[int], str]) -> np.ndarray:
     """How much each row counts: float32 [rows]. An empty cell is 1."""
     values = [spell(cell) for cell in cells]
-    weights = {value: 1.0 if _is_unknown(value) else _number(value.casefold()) for value in values}
+    weights = {value: 1.0 if is_unknown(value) else _number(value.casefold()) for value in values}
     for value, weight in weights.items():
         if weight is None or not 0 <= weight <= _MAX_WEIGHT or _THOUSANDS.fullmatch(value):
             raise InputError(
@@ -84,7 +84,7 @@ def require_classes(positive: Sequence[str], cells: Iterable[Any]) -> None:
     values = dict.fromkeys(map(spell, cells))
     present = {name for value in values for name in _names(value)}
     for name in positive:
-        if _canonical(name) not in present:
+        if canonical(name) not in present:
             raise InputError(
                 f"--positive names {quoted(name)}, which no row has;"
                 f" the values are {listed(values, 10)}"
@@ -122,7 +122,7 @@ def _has_class_names(values: Collection[str], wanted: set[str]) -> bool:
 def _named_side(value: str, wanted: set[str]) -> str:
     if _names(value) & wanted:
         return "positive"
-    if _is_unknown(value):
+    if is_unknown(value):
         return "unknown"
     # "rude threat" may list two classes, while "not rude" and "counter_hate" are one each.
     words = " ".join(_WORD.findall(value.casefold()))
@@ -132,7 +132,7 @@ def _named_side(value: str, wanted: set[str]) -> str:
 
 def _side(value: str) -> str:
     folded = value.casefold()
-    if _is_unknown(value) or folded == "null":  # among class names, NULL is one of them
+    if is_unknown(value) or folded == "null":  # among class names, NULL is one of them
         return "unknown"
     share = _WORDS.get(folded, _number(folded))
     if share is None or not 0 <= share <= 1:
@@ -140,7 +140,7 @@ def _side(value: str) -> str:
     return "positive" if share >= 0.5 else "negative"
 
 
-def _is_unknown(value: str) -> bool:
+def is_unknown(value: str) -> bool:
     return value.casefold() in _UNKNOWN
 
 
@@ -150,7 +150,7 @@ def _number(value: str) -> float | None:
     return float(value.rstrip(" %").replace(",", ".")) / (100 if value.endswith("%") else 1)
 
 
-def _canonical(value: str) -> str:
+def canonical(value: str) -> str:
     folded = value.strip().casefold()
     number = None if "," in folded else _number(folded)
     return folded if number is None else str(number)
@@ -159,7 +159,7 @@ def _canonical(value: str) -> str:
 def _names(value: str) -> set[str]:
     """A cell may list several classes."""
     return {
-        _canonical(name)
+        canonical(name)
         for name in (value, *(part.strip(_LIST_MARKS) for part in _LIST_SEPARATOR.split(value)))
     }
 

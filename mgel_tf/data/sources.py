@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from mgel_tf.data.classes import read_classes
 from mgel_tf.data.corpora.catalogue import corpora, open_corpus
 from mgel_tf.data.examples import Examples
 from mgel_tf.data.labels import read_label, read_weights, require_classes
@@ -24,7 +25,7 @@ from mgel_tf.data.readers.files import open_file
 from mgel_tf.data.readers.limits import MAX_COLUMNS, memory_size
 from mgel_tf.data.readers.table import LabelColumn, ReadOptions, Table
 from mgel_tf.data.readers.tfds import open_tfds
-from mgel_tf.errors import InputError, quoted
+from mgel_tf.errors import InputError, listed, quoted
 from mgel_tf.progress import progress
 
 log = logging.getLogger(__name__)
@@ -85,7 +86,7 @@ def examples_in(
         column = find_column(options.weight_column, cells, table.name)
         table.require_single(column)
         weights = read_weights(cells.pop(column), where)
-    chosen = _choose_labels(table, cells, options, labels)
+    chosen = _choose_labels(table, cells, options, () if options.classes else labels)
     for column, _ in chosen.values():
         table.require_single(column)
         if _NO_LABEL in cells[column]:
@@ -93,6 +94,16 @@ def examples_in(
                 f"{where(cells[column].index(_NO_LABEL))}: {quoted(column)} is too"
                 " long for a label; see --label_columns"
             )
+    level = logging.DEBUG if quiet else logging.INFO
+    if options.classes:
+        if len(columns := {label.column for label in chosen.values()}) > 1:
+            raise InputError(
+                f"{table.name}: classes are named in one column; choose one of"
+                f" {listed(sorted(columns))} with --label_columns"
+            )
+        classes, one_hot, account = read_classes(cells[columns.pop()], where, labels)
+        log.log(level, "%s: %s rows. %s", table.name, f"{len(texts):,}", account)
+        return Examples(texts, classes, one_hot, weights)
     if options.positive and any(label.positive == options.positive for label in chosen.values()):
         require_classes(
             options.positive, (c for label in chosen.values() for c in cells[label.column])
@@ -103,7 +114,7 @@ def examples_in(
         targets.append(values)
         accounts.append(account)
     for account in accounts:
-        log.log(logging.DEBUG if quiet else logging.INFO, "%s", account)
+        log.log(level, "%s", account)
     return Examples(texts, tuple(chosen), np.stack(targets, axis=1), weights=weights)
 
 

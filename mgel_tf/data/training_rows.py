@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mgel_tf.data.classes import joined_classes
 from mgel_tf.data.examples import Examples
 from mgel_tf.data.labels import DEFAULT_LABEL
 from mgel_tf.data.readers.columns import fold, label_named
@@ -23,6 +24,8 @@ def read_training_rows(
     sources: Sequence[str], options: ReadOptions, labels: Sequence[str] = ()
 ) -> Examples:
     """With `labels`, those of a model to fine-tune, every row is a correction."""
+    if options.classes:
+        return joined_classes([read_examples(source, options) for source in sources])
     parts: list[Examples] = []
     for source in sources:
         part = read_examples(source, options, labels)

@@ -40,6 +40,7 @@ class Findings:
     matched: Mapping[str, Any] | None = None
     scales: Mapping[str, Scale] = field(default_factory=dict)
     notes: Sequence[str] = ()
+    classes: Mapping[str, Any] = field(default_factory=dict)  # what `class_figures` gives
 
     @cached_property
     def labels(self) -> dict[str, Scored]:
@@ -93,6 +94,8 @@ class Findings:
     def as_json(self) -> dict[str, Any]:
         labels = {label: scored.summary for label, scored in self.labels.items()}
         found = {"rows": len(self.rows), "labels": labels, "flagged": self.flagged}
+        if self.classes:
+            found["classes"] = self.classes
         if self.actions:
             found["actions"] = self.actions
         if self.other:

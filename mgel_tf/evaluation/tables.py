@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from mgel_tf.evaluation.classes import CLASS_METRICS
 from mgel_tf.evaluation.findings import Findings
 from mgel_tf.evaluation.flagging import ACTIONS
+from mgel_tf.evaluation.metrics import NAMES
 from mgel_tf.formatting import figure, one_line, percent
 
 _CHANGES_SHOWN = 50  # in each direction
@@ -20,6 +22,7 @@ class Table(NamedTuple):
 
 def tables(findings: Findings) -> Iterator[Table]:
     yield _flags(findings)
+    yield from class_tables(findings.classes)
     if findings.actions:
         yield _actions(findings)
     if findings.other:
@@ -28,6 +31,28 @@ def tables(findings: Findings) -> Iterator[Table]:
         yield _groups(findings)
     if findings.matched:
         yield _matched(findings.matched)
+
+
+def class_tables(found: Mapping[str, Any]) -> Iterator[Table]:
+    if not found:
+        return
+    names = [one_line(name) for name in found["names"]]
+    counts = zip(names, found["confusion"], strict=True)
+    yield Table(
+        "Confusion matrix",
+        "A row for each true class, and a column for each predicted one.",
+        [["True class", *names], *([name, *map("{:,}".format, own)] for name, own in counts)],
+    )
+    rows = [
+        [name, f"{own['rows']:,}", *(figure(own[key]) for key in CLASS_METRICS)]
+        for name, own in zip(names, found["by_class"].values(), strict=True)
+    ]
+    yield Table(
+        "By class",
+        f"Each text takes its likeliest class. Accuracy is {figure(found['accuracy'])}, and macro"
+        f" F1 {figure(found['macro_f1'])}.",
+        [["Class", "Rows", *(NAMES[key] for key in CLASS_METRICS)], *rows],
+    )
 
 
 def _flags(findings: Findings) -> Table:

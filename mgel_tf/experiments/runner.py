@@ -16,6 +16,7 @@ from mgel_tf import atomic
 from mgel_tf.config.sections import Config
 from mgel_tf.config.settings import values_of
 from mgel_tf.data.examples import Examples
+from mgel_tf.evaluation.classes import class_figures, with_class
 from mgel_tf.evaluation.flagging import flagged
 from mgel_tf.evaluation.scored import Scored, by_label, score_all
 from mgel_tf.experiments.parts import Parts
@@ -99,7 +100,7 @@ def _predictions(artifact: Artifact, scores: np.ndarray, examples: Examples) -> 
             for values in (truths[number], *scores[number].tolist())
         )
         row = {"row": number + 1, "text": text, "labels": truth, "scores": own}
-        row["flagged"] = flags[number]
+        row = with_class(row | {"flagged": flags[number]}, artifact.config.classes)
         yield row | (
             {"members": dict(zip(artifact.members, others, strict=True))} if others else {}
         )
@@ -119,7 +120,9 @@ def _figures(
 ) -> Result:
     thresholds = {name: artifact.thresholds[artifact.labels.index(name)] for name in labels}
     scored, irregular = by_label(scores, thresholds, examples), examples.irregular
+    classes = class_figures(labels, scores, examples) if artifact.config.classes else {}
     return {
+        "classes": classes,
         "parameters": artifact.parameters,
         "labels": _metrics(scored, 0.5),  # the papers' threshold, whatever the model's
         "tuned": _metrics(scored),

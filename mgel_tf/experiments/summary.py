@@ -29,6 +29,10 @@ def summarize(name: str, setting: Setting, results: Sequence[Result], split: str
             "all": _spreads([result["labels"].get(label, {}) for result in results]),
             "tuned": _spreads([result["tuned"].get(label, {}) for result in results]),
             "irregular": _spreads([result["irregular"].get(label, {}) for result in results]),
+            "model": name,
+            "classes": _spreads([r["classes"] for r in results])
+            if results[0].get("classes")
+            else {},
             "headline": setting.headline,
             "row_hashes": [result["data"][split]["sha256"] for result in results],
             "each": {

@@ -39,6 +39,13 @@ class Table(NamedTuple):
 def tables(lines: Sequence[Line], split: str, tests: Records, trials: Records) -> Iterator[Table]:
     yield _main(lines, split)
     yield from _thesis([line for line in lines if line["tables"] == "thesis"])
+    if models := {line["model"]: line["classes"] for line in lines if line["classes"]}:
+        rows = [
+            [name, _shown(own["accuracy"]), _shown(own["macro_f1"])] for name, own in models.items()
+        ]
+        yield Table(
+            "With each text's likeliest class.", [["Config", "Accuracy", "Macro F1"], *rows]
+        )
     if tests:
         yield _differences(tests)
     if trials:

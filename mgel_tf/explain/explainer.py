@@ -61,6 +61,7 @@ class Explainer:
         """The windows to explain, each with a mask of its labels."""
         windows, scores, data = [Window(text, 0)], whole[None], text.encode()
         thresholds = self._artifact.thresholds
+        whole = np.where(self._artifact.benign, 0, whole)  # no word is to blame for those
         worth = explanations.telling(scores, whole, thresholds).any()
         if worth and len(data) > self._artifact.config.windows.size:
             starts, ends, _ = self._bounds(tf.constant([data]))

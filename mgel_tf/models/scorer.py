@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from mgel_tf.explain.explanations import Window, occlusion
+from mgel_tf.featurizers.class_windows import classes_over_windows
 from mgel_tf.featurizers.windows import max_over_windows
 from mgel_tf.models import phrase_shifts
 from mgel_tf.models.preprocessor import Preprocessor
@@ -23,9 +24,15 @@ class Scorer:
 
     def outputs(self, texts: tf.Tensor) -> dict[str, tf.Tensor]:
         """Strings [texts] to "scores", float32 [texts, labels]: each text's highest window's."""
-        cut = self.artifact.config.windows
-        scores = max_over_windows(self.preprocessor(texts), cut, self._corrected)
+        config, texts = self.artifact.config, self.preprocessor(texts)
+        if config.classes:
+            scores = classes_over_windows(texts, config, self.labels, self.score_windows)
+        else:
+            scores = max_over_windows(texts, config.windows, self._corrected)
         return {"scores": tf.ensure_shape(scores, [None, len(self.labels)])}
+
+    def probabilities(self, logits: tf.Tensor) -> tf.Tensor:
+        return tf.nn.softmax(logits) if self.artifact.config.classes else tf.sigmoid(logits)
 
     def _corrected(self, windows: tf.Tensor) -> tf.Tensor:
         scores = self.score_windows(windows)

@@ -29,6 +29,12 @@ class Artifact:
     scales: Mapping[str, Scale] = dataclasses.field(default_factory=dict)  # to Perspective's
     coarse_seen: bool = False  # whether `seen` has coarse fingerprints, as before format 3
 
+    @property
+    def benign(self) -> np.ndarray:
+        """bool [labels]: the classes, such as "none", that stand beside abusive ones."""
+        positive = self.config.positive or self.labels
+        return np.array([label not in positive for label in self.labels])
+
     def trained_on(self, texts: Sequence[Text]) -> np.ndarray:
         """bool [texts]. A model that grew out of an older one has fingerprints of both kinds."""
         kinds = (fingerprint, coarse_fingerprint) if self._any_coarse else (fingerprint,)

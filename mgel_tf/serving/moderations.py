@@ -40,7 +40,7 @@ async def moderate(service: Service, request: Moderation) -> dict[str, Any]:
     decisions = [own.decision for own in await service.judge(texts)]
     grounds = np.array([own.grounds for own in decisions])
     # No score tells of a blocked word, and some clients read only scores.
-    scores = np.array([own.scores for own in decisions])
+    scores = np.array([own.scores for own in decisions]) * ~service.model.artifact.benign
     scores[grounds & np.array([[own.rule == "block"] for own in decisions])] = 1
     if isinstance(given[0], _Part):  # the parts of one post
         scores, grounds = (own.max(axis=0, keepdims=True) for own in (scores, grounds))

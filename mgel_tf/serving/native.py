@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from pydantic.json_schema import models_json_schema
 
 from mgel_tf.errors import listed, quoted
+from mgel_tf.evaluation.classes import with_class
 from mgel_tf.moderation.corrections import for_labels
 from mgel_tf.moderation.policy import Action, overall
 from mgel_tf.serving.requests import MAX_TEXTS, Refusal
@@ -51,6 +52,7 @@ class Result(BaseModel):
     text: str
     scores: dict[str, float] = Field(description="Each label's probability.")
     flagged: bool = Field(description="Whether any score reaches its label's threshold.")
+    likeliest: Annotated[str, Field(alias="class", description="From a model of classes.")] = ""
     action: Action = Field(default="allow", description="With a policy or a corrections file.")
     reason: str = Field(default="", description="Why it has that action.")
     correction: dict[str, float] = Field(
@@ -108,7 +110,7 @@ async def predict(service: Service, request: Texts) -> dict[str, Any]:
 
 
 def _row(service: Service, judged: Judged) -> dict[str, Any]:
-    row = judged.decision.as_row(service.labels)
+    row = with_class(judged.decision.as_row(service.labels), service.model.artifact.config.classes)
     if service.policy is NO_POLICY:
         del row["action"], row["reason"]
     if judged.correction:

@@ -13,6 +13,7 @@ from mgel_tf.data.examples import Examples
 from mgel_tf.data.splits import Split
 from mgel_tf.evaluation.metrics import Ranking
 from mgel_tf.featurizers.base import traced
+from mgel_tf.featurizers.class_windows import classes_over_windows
 from mgel_tf.featurizers.windows import max_over_windows
 from mgel_tf.networks.weights import by_name
 from mgel_tf.text import batched
@@ -22,6 +23,9 @@ from mgel_tf.training.run import Run
 from mgel_tf.training.strategy import make_strategy
 
 _LEAST_STEPS = 50  # in an epoch, so that a small corpus gets enough of them
+_LEAST_CHANCE = 1e-30
+
+Criterion = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]  # logits and masses to a loss
 
 
 class TextNetwork(NamedTuple):
@@ -53,23 +57,42 @@ def _task(
     made: TextNetwork, config: Config, settings: TrainingSettings, split: Split, static: bool
 ) -> Task:
     train, validation = split
-    weights = class_weights(masses_of(train), settings.class_weight)
+    criterion = _criterion(masses_of(train), settings.class_weight, config.classes)
     one_pass = -(-len(train) // (settings.batch_size * settings.accumulation))
     epoch = settings.steps_per_epoch or max(_LEAST_STEPS, one_pass)
     encode, dropout = functools.partial(made.encode, static), settings.word_dropout
     validate: Callable[[], dict[str, float]] = dict
     if not np.isnan(validation.targets).all():
-        score = traced(lambda texts: max_over_windows(texts, config.windows, made.logits))
-        validate = functools.partial(_figures, score, validation, weights, settings.monitor)
+        score = traced(lambda texts: _text_logits(texts, config, train.labels, made))
+        validate = functools.partial(_figures, score, validation, criterion, settings.monitor)
     return Task(
         made.network,
-        loss=lambda batch: cross_entropy(made.network(batch[0], training=True), batch[1] * weights),
+        loss=lambda batch: criterion(made.network(batch[0], training=True), batch[1]),
         batches=lambda shard: labelled_batches(train, encode, shard, config.seed, dropout),
         validate=validate,
         steps=settings.epochs * epoch,
         steps_per_round=epoch,
         patience=settings.patience,
     )
+
+
+def _text_logits(
+    texts: tf.Tensor, config: Config, labels: tuple[str, ...], made: TextNetwork
+) -> tf.Tensor:
+    """Over a text's windows, as in scoring."""
+    if not config.classes:
+        return max_over_windows(texts, config.windows, made.logits)
+    chances = classes_over_windows(texts, config, labels, lambda w: tf.nn.softmax(made.logits(w)))
+    return tf.math.log(tf.maximum(chances, _LEAST_CHANCE))
+
+
+def _criterion(train: np.ndarray, scheme: str, classes: bool) -> Criterion:
+    """`train` has the masses of the training rows."""
+    if classes:  # they are balanced as one label's two sides are
+        shares = class_weights(train[:, None, :, 1], scheme)
+        return lambda logits, masses: softmax_cross_entropy(logits, masses[..., 1] * shares)
+    weights = class_weights(train, scheme)
+    return lambda logits, masses: cross_entropy(logits, masses * weights)
 
 
 def class_weights(masses: np.ndarray, scheme: str) -> np.ndarray:
@@ -85,11 +108,16 @@ def cross_entropy(logits: tf.Tensor, masses: tf.Tensor) -> tf.Tensor:
     return tf.reduce_mean(losses)
 
 
+def softmax_cross_entropy(logits: tf.Tensor, masses: tf.Tensor) -> tf.Tensor:
+    """The mean over rows. Both are [rows, classes]."""
+    return -tf.reduce_mean(tf.reduce_sum(masses * tf.nn.log_softmax(logits), axis=1))
+
+
 def _figures(
-    score: Callable[[tf.Tensor], tf.Tensor], rows: Examples, weights: np.ndarray, monitor: str
+    score: Callable[[tf.Tensor], tf.Tensor], rows: Examples, criterion: Criterion, monitor: str
 ) -> dict[str, float]:
     logits = np.concatenate([score(tf.constant(batch)) for batch in batched(rows.texts, len)])
-    loss = float(cross_entropy(logits, masses_of(rows) * weights))
+    loss = float(criterion(logits, masses_of(rows)))
     areas = [
         Ranking(truth[truth >= 0], column[truth >= 0]).metrics(0)["roc_auc"]
         for truth, column in zip(rows.hard().targets.T, logits.T, strict=True)

@@ -4,6 +4,7 @@ import logging
 from dataclasses import replace
 
 import numpy as np
+from scipy import optimize, special
 from sklearn.linear_model import LogisticRegression
 
 from mgel_tf.config.sections import Config
@@ -29,7 +30,7 @@ def finished(
     A model that has learned the rows needs a `stand_in`, fitted alike but without them.
     """
     if artifact.config.calibrate and not artifact.members:
-        lines = platt(scores_of(stand_in or artifact, rows), rows)
+        lines = _lines(stand_in or artifact, rows)
         artifact, stand_in = rescaled(artifact, lines), stand_in and rescaled(stand_in, lines)
     scores = scores_of(stand_in or artifact, rows)
     if not rows:
@@ -54,7 +55,28 @@ def calibrated(artifact: Artifact, rows: Examples) -> Artifact:
     """Its scores become chances among rows like these. An ensemble has no last layer, and stays."""
     if artifact.members:
         return artifact
-    return rescaled(artifact, platt(scores_of(artifact, rows), rows.with_labels(artifact.labels)))
+    return rescaled(artifact, _lines(artifact, rows.with_labels(artifact.labels)))
+
+
+def _lines(artifact: Artifact, rows: Examples) -> np.ndarray:
+    method = temperature_scaling if artifact.config.classes else platt
+    return method(scores_of(artifact, rows), rows)
+
+
+def temperature_scaling(scores: np.ndarray, rows: Examples) -> np.ndarray:
+    """For a softmax: one slope for every class, and no intercepts, [classes, 2]."""
+    masses, slope = both_sides(rows.targets, rows.cell_weights)[1], 1.0
+    if (count := masses.any(axis=1).sum()) >= 2 * _LEAST_ROWS:
+        # As with Platt's targets, the slope stays finite where no row is wrong.
+        masses = masses + masses.mean(axis=1, keepdims=True) / count
+        logits = np.log(scores.astype(float).clip(1e-30))
+        slope = optimize.minimize_scalar(
+            lambda own: -(masses * special.log_softmax(own * logits, axis=1)).sum(),
+            bounds=(0.05, 20),
+        ).x
+    else:
+        log.warning("the held-out rows are too few to calibrate the classes")
+    return np.tile([slope, 0.0], (len(rows.labels), 1))
 
 
 def platt(scores: np.ndarray, rows: Examples) -> np.ndarray:

@@ -25,6 +25,10 @@ def starting_point(
     artifact: Artifact, config: str | os.PathLike[str] | None, overrides: Mapping[str, Any]
 ) -> Artifact:
     """`overrides` have dotted keys. A `config` that is named too must be of the model's kind."""
+    if artifact.config.classes or overrides.get("classes"):
+        raise InputError(
+            "--init does not work with classes; train anew, with --train for each file"
+        )
     if config is not None:
         kind = artifact.config.kind
         if load_config(config).kind != kind:

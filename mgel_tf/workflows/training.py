@@ -13,6 +13,7 @@ from mgel_tf.config.settings import values_of
 from mgel_tf.data.examples import Examples
 from mgel_tf.data.splits import Split, hold_out
 from mgel_tf.errors import InputError, listed
+from mgel_tf.evaluation.flagging import NEVER
 from mgel_tf.models import loading, registry
 from mgel_tf.models.classifier import claim_tensorflow
 from mgel_tf.models.mgel.config import MgelConfig, SavedMember
@@ -22,7 +23,7 @@ from mgel_tf.saving.artifact import Artifact
 from mgel_tf.training import checkpoints
 from mgel_tf.training.run import IN_MEMORY, Run, data_facts, run_id
 from mgel_tf.training.strategy import make_strategy
-from mgel_tf.workflows import calibration, cascade
+from mgel_tf.workflows import calibration, cascade, classes
 from mgel_tf.workflows.teaching import Teacher
 
 log = logging.getLogger(__name__)
@@ -52,6 +53,7 @@ def train(
 
     With a folder in `run`, it goes on from a checkpoint of the same config and data.
     """
+    config, rows = classes.settled(config, rows, teacher.artifact if teacher else None)
     begin(run)
     split, measured = _split(config, rows, validation, teacher)
     log.info("Training %s on %s rows", config.kind, f"{len(split.train):,}")
@@ -70,6 +72,7 @@ def train_on_all(config: Config, rows: Examples, teacher: Teacher | None = None)
     """
     if registry.KINDS[config.kind].validates:
         return train(config, rows, teacher=teacher).artifact
+    config, rows = classes.settled(config, rows, teacher.artifact if teacher else None)
 
     def fitted(split: Split) -> Artifact:
         split = teacher.taught(split) if teacher else split
@@ -101,7 +104,8 @@ def untrained(config: Config, split: Split) -> Artifact:
     rows = split.train
     rows.require_both_classes()
     data = data_facts(config, train=rows, validation=split.validation)
-    thresholds = (DEFAULT_THRESHOLD,) * len(rows.labels)
+    flagging = config.positive if config.classes else rows.labels
+    thresholds = tuple(DEFAULT_THRESHOLD if own in flagging else NEVER for own in rows.labels)
     return Artifact(config, rows.labels, thresholds, data, np.unique(rows.fingerprints), {})
 
 
@@ -110,6 +114,11 @@ def fit(start: Artifact, split: Split, run: Run) -> Artifact:
     config = start.config
     recipes = config.members if isinstance(config, MgelConfig) else {}
     saved = {n: _saved_member(m, split) for n, m in recipes.items() if isinstance(m, SavedMember)}
+    for name, member in saved.items():
+        if config.classes:
+            classes.require_same_classes(member, split.train, f"the member {name}")
+        elif member.config.classes:
+            raise InputError(f"the member {name} has classes; give the ensemble --classes too")
     preprocessor = Preprocessor.learned(config, split.train)
     prepared, members = preprocessor.split(split), {}
     for name in recipes:
@@ -166,6 +175,7 @@ def _trained_member(name: str, ensemble: Artifact, prepared: Split, run: Run) ->
     if isinstance(config, MgelConfig):
         raise InputError(f"the member {name} is an ensemble; train it first, and name its folder")
     config = replace(config, seed=outer.seed, split_seed=outer.split_seed, threshold="half")
+    config = replace(config, classes=outer.classes, positive=outer.positive)
     start = replace(untrained(config, prepared), seen=ensemble.seen)
 
     def learn() -> checkpoints.Arrays:

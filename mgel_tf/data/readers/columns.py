@@ -132,6 +132,8 @@ def label_candidates(cells: Collection[str]) -> list[str]:
     candidates = [column for column in cells if not _IDENTIFIER.fullmatch(fold(column))]
     if "flagged" in cells and any(c == "scores" or c.endswith("_score") for c in cells):
         candidates = [c for c in candidates if not _OUR_RESULT.fullmatch(c)]
+        if "class" in candidates and [*cells].index("class") > [*cells].index("flagged"):
+            candidates.remove("class")  # the input's own columns come before ours
     return candidates
 
 

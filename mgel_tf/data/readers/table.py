@@ -21,6 +21,7 @@ class ReadOptions:
     positive: Sequence[str] = ()
     weight_column: str | None = None
     soft_labels: bool = False
+    classes: bool = False
     input_format: str | None = None
     encoding: str | None = None
     header: bool = True

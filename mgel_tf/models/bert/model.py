@@ -28,7 +28,7 @@ class Bert(Scorer):
         restore_head(self._network, artifact.arrays)
 
     def score_windows(self, windows: tf.Tensor) -> tf.Tensor:
-        return tf.sigmoid(logits_of(self._encoder, self._settings, self._network, windows))
+        return self.probabilities(logits_of(self._encoder, self._settings, self._network, windows))
 
     def resources(self) -> list[Any]:
         return [*self._encoder.inputs.tables, *(weight.value for weight in self._network.weights)]

@@ -21,7 +21,10 @@ log = logging.getLogger(__name__)
 def fit(untrained: Artifact, split: Split, run: Run) -> Artifact:
     config, names, labels = untrained.config, list(untrained.members), untrained.labels
     assert isinstance(config, MgelConfig)
-    if config.ensemble.search:
+    if config.ensemble.search and config.classes:  # one set of weights, so that they add up to 1
+        cells = _member_scores(untrained, split).transpose(0, 2, 1).reshape(-1, len(names))
+        columns = [search(names, cells, split.validation.hard().targets.ravel())] * len(labels)
+    elif config.ensemble.search:
         scores = _member_scores(untrained, split).transpose(2, 0, 1)
         pairs = zip(scores, split.validation.hard().targets.T, strict=True)
         columns = [search(names, *pair) for pair in pairs]

@@ -28,7 +28,7 @@ class Nblr(Scorer):
 
     def score_windows(self, windows: tf.Tensor) -> tf.Tensor:
         logits = self._ngrams.project(windows, self._weights) + self.artifact.arrays["biases"]
-        return tf.sigmoid(logits)
+        return self.probabilities(logits)
 
     def resources(self) -> list[Any]:
         return self._ngrams.tables()
@@ -36,6 +36,8 @@ class Nblr(Scorer):
     def attributions(
         self, windows: Sequence[Window], predict: Callable[[list[str]], np.ndarray]
     ) -> list[np.ndarray]:
+        if self.artifact.config.classes:  # under a softmax, log odds are no sum over n-grams
+            return super().attributions(windows, predict)
         found = self._exact(windows)
         if self.phrases:  # a corrected phrase's score is no sum over its n-grams
             texts = tf.constant([window.text for window in windows], tf.string)

@@ -33,7 +33,7 @@ class Neural(Scorer):
         restore(self._network.layers, arrays)
 
     def score_windows(self, windows: tf.Tensor) -> tf.Tensor:
-        return tf.sigmoid(logits_of(self._tokenizer, self._network, windows))
+        return self.probabilities(logits_of(self._tokenizer, self._network, windows))
 
     def resources(self) -> list[Any]:
         return [*self._tokenizer.tables(), *(weight.value for weight in self._network.weights)]

@@ -40,7 +40,12 @@ def fit(untrained: Artifact, split: Split, run: Run) -> Artifact:
     # A new vocabulary is learned from every task's text.
     shared = values_of(single), {} if config.encoder.start else facts
     stages = {n: run.shared(f"tasks/{n}-{run_id(shared, facts[n])}") for n in tasks}
-    members = [_member(n, single, start, tasks[n], stages[n]) for n in tasks]
+    configs = dict.fromkeys(tasks, single)
+    if config.classes:  # the related tasks keep their sigmoids
+        configs[config.main] = replace(single, classes=True, positive=config.positive)
+        own = values_of(configs[config.main]), facts
+        stages[config.main] = run.shared(f"tasks/{config.main}-{run_id(*own)}")
+    members = [_member(n, configs[n], start, tasks[n], stages[n]) for n in tasks]
     log.info("Tuning the %d encoders together on the task %s", len(tasks), config.main)
     arrays = tuned(
         replace(config, training=config.joint),
@@ -85,5 +90,8 @@ def _side_by_side(members: list[Artifact], validation: Examples) -> Encoder:
     }
     scores = np.hstack([Classifier(member).predict(validation.texts) for member in members])
     heads = [[member.arrays[name] for name in OUTPUT_LAYER] for member in members]
-    head = stacked_head(heads, log_odds(scores), validation.hard().targets)
+    targets = validation.hard().targets
+    if members[0].config.classes:  # a regression for each class would spoil the main head's softmax
+        targets = np.full_like(targets, np.nan)
+    head = stacked_head(heads, log_odds(scores), targets)
     return Encoder(arrays | dict(zip(OUTPUT_LAYER, head, strict=True)))
