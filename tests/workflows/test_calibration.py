@@ -1,3 +1,4 @@
+import html
 from dataclasses import replace
 
 import numpy as np
@@ -73,4 +74,5 @@ def test_train_stores_the_scale_and_the_report_shows_it(cli, tmp_path):
     cli("train", f"--train={train}", f"--output={model}")
     assert list(loading.read(model).scales) == ["insult", "threat"]
     cli("evaluate", f"--model={model}", f"--input={train}", f"--report={tmp_path / 'r.html'}")
-    assert (tmp_path / "r.html").read_text("utf-8").count("On Perspective's scale") == 2
+    page = html.unescape((tmp_path / "r.html").read_text("utf-8"))
+    assert page.count(">On Perspective's scale") == 2  # as a column's heading

@@ -131,11 +131,26 @@ def test_an_ensemble_of_a_network_and_an_nblr(cli, tmp_path):
     assert members.argmax(axis=2).T.tolist() == [[1, 0, 2]] * 2
 
 
-def test_a_task_ensemble_and_so_a_bert(tmp_path, shallow_hub):
-    overrides = toy.small_tasks(tmp_path, shallow_hub) | {"training.epochs": 3, "joint.epochs": 1}
-    assert knows_the_classes(
+def test_a_bert(shallow_hub):
+    overrides = {"encoder.start": shallow_hub / "bert", "training.learning_rate": 0.01}
+    overrides |= {"training.epochs": 3, "calibrate": True}
+    assert knows_the_classes(mgel_tf.train("bert", *corpus(), classes=True, overrides=overrides))
+
+
+def test_only_the_main_task_of_an_ensemble_has_classes(tmp_path, shallow_hub, monkeypatch):
+    stages = []
+
+    def tuned(config, encoder, split, run):
+        stages.append((config.classes, split.train.labels))
+        if len(stages) == 2:  # each stage is a BERT's training, which takes seconds
+            raise KeyboardInterrupt
+        return {}
+
+    monkeypatch.setattr("mgel_tf.models.task_ensemble.learning.tuned", tuned)
+    overrides = toy.small_tasks(tmp_path, shallow_hub)
+    with pytest.raises(KeyboardInterrupt):
         mgel_tf.train("task_ensemble", *corpus(), classes=True, overrides=overrides)
-    )
+    assert stages == [(True, ("insult", "threat", "none")), (False, ("threat",))]
 
 
 def test_what_cannot_have_classes_says_so(cli, folder, nblr_folder, tmp_path):
