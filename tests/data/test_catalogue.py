@@ -90,7 +90,12 @@ def test_a_corpus_is_read_whole(corpora, source, rows, abusive):
 
 
 # A thousand of the dialogues of xpersona open with a placeholder, which is no text.
-UNLABELLED = {"goemotions": 54_263, "xpersona": 14_632 - 1_000, "tatoeba": 29_548}
+UNLABELLED = {
+    "goemotions": 54_263,
+    "xpersona": 14_632 - 1_000,
+    "tatoeba": 29_548,
+    "umsab_tweets": 3_033,
+}
 
 
 @pytest.mark.parametrize("name", UNLABELLED)
