@@ -1,4 +1,4 @@
-"""Perspective's scale: a score as the chance of abuse among texts of which half are toxic."""
+"""Perspective's scale: a score as the chance of a label among texts of which half have it."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -22,21 +22,22 @@ def rescaled(scores: Any, scale: tuple[Any, Any] | None) -> np.ndarray:
 
 
 def half_toxic(
-    labels: Sequence[str], targets: np.ndarray, scores: np.ndarray
+    labels: Sequence[str], targets: np.ndarray, scores: np.ndarray, weights: Any = 1.0
 ) -> Mapping[str, Scale]:
-    """Platt's method on held-out rows, weighted so that those with any label make up half.
+    """Platt's method on held-out rows, weighted so that those with the label make up half.
 
-    The arrays are [rows, labels]. A label with too few rows gets no scale.
+    So 0.8 means the same for a rare label as for a common one: such a score is four times as
+    likely with the label as without it. The arrays are [rows, labels]. A label with too few rows
+    gets no scale.
     """
     from sklearn.linear_model import LogisticRegression
 
-    toxic, scales = (targets == 1).any(axis=1), {}
-    for label, truth, own in zip(labels, targets.T, scores.T, strict=True):
-        known = truth >= 0
-        counts = np.bincount(toxic[known], minlength=2)
-        if min(*counts, (truth == 1).sum()) >= _LEAST_ROWS:
-            weights = (counts.mean() / counts)[toxic[known].astype(int)]
-            fit = LogisticRegression().fit(log_odds(own[known])[:, None], truth[known], weights)
+    masses, scales = np.where(targets >= 0, weights, 0), {}
+    for label, truth, own, mass in zip(labels, targets.T, scores.T, masses.T, strict=True):
+        sides, own, mass = (truth == 1)[mass > 0].astype(int), own[mass > 0], mass[mass > 0]
+        if np.bincount(sides, minlength=2).min() >= _LEAST_ROWS:
+            even = mass * len(mass) / 2 / np.bincount(sides, mass)[sides]
+            fit = LogisticRegression().fit(log_odds(own)[:, None], sides, even)
             if fit.coef_.item() > 0:
                 scales[label] = round(fit.coef_.item(), 4), round(fit.intercept_.item(), 4)
     return scales

@@ -69,6 +69,14 @@ def test_the_half_toxic_scale_undoes_a_rare_labels_prior():
     assert rescaled(targets[:, 0].mean(), scales["known"]) == pytest.approx(0.5, abs=0.02)
 
 
+def test_a_rare_labels_scale_is_its_own_beside_a_common_one():
+    draw = np.random.RandomState(0)
+    chances = 1 / (1 + np.exp(-draw.normal([-1, -6], 2, (40_000, 2))))
+    targets = (draw.rand(*chances.shape) < chances).astype(np.float32)
+    scales = half_toxic(["common", "rare"], targets, chances)
+    assert rescaled(targets[:, 1].mean(), scales["rare"]) == pytest.approx(0.5, abs=0.05)
+
+
 def test_train_stores_the_scale_and_the_report_shows_it(cli, tmp_path):
     train, model = toy.write_csv(tmp_path / "rows.csv", 600), tmp_path / "m"
     cli("train", f"--train={train}", f"--output={model}")
