@@ -3,7 +3,8 @@
 usage: tools/python -m tools.benchmark MEASURE [--work=DIR] [--model=NAME|DIR] [--rows=N]
 
 peers     throughput, latency, cold start, memory and quality, beside other tools. It needs --work,
-          where it installs them, and leaves figures.json and peers.png
+          where it installs them, and leaves figures.json and peers.png. --earlier=CHECKOUT adds
+          the `accurate` of another release, and --built_in keeps to those and Detoxify
 start     the first score of a cold `mgel-tf predict`, beside `import tensorflow`
 pipeline  pretraining's input pipeline alone, beside its training step
 length    a text of nearly 1 MiB, beside a tenth of it
@@ -18,6 +19,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from mgel_tf.errors import InputError
+from mgel_tf.presets import DEFAULT
 from tools.benchmark import files, peers, scaling
 
 
@@ -28,7 +30,7 @@ def pipeline() -> None:
 
 
 MEASURES: dict[str, Callable[[argparse.Namespace], None]] = {
-    "peers": lambda given: peers.compare(given.work),
+    "peers": lambda given: peers.compare(given.work, given.earlier, given.built_in),
     "start": lambda given: scaling.start(given.model),
     "pipeline": lambda _: pipeline(),
     "length": lambda given: scaling.length(given.model),
@@ -42,7 +44,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("measure", choices=MEASURES)
     parser.add_argument("--work", type=lambda path: Path(path).resolve())
-    parser.add_argument("--model", default="fast")
+    parser.add_argument("--earlier", type=lambda path: Path(path).resolve())
+    parser.add_argument("--built_in", action="store_true")
+    parser.add_argument("--model", default=DEFAULT)
     parser.add_argument("--rows", type=int, default=1_000_000)
     given = parser.parse_args()
     if given.measure == "peers" and not given.work:

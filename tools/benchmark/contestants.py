@@ -9,7 +9,8 @@ import numpy as np
 
 Scorer = Callable[[list[str]], np.ndarray]
 OURS = ("NBLR", "fast", "accurate")
-BERTS = ("BERT-base", "BERT-base, sorted")
+EARLIER = "accurate, earlier"  # that of another checkout
+BERTS = ("Detoxify", "Detoxify, sorted")
 _BERT_BATCH = 16
 
 
@@ -61,14 +62,14 @@ def _profanity(_: Path) -> Scorer:
 
 
 def _bert(by_length: bool, _: Path) -> Scorer:
-    """Detoxify's architecture, untuned. It pads a batch as it comes; sorting pads less."""
+    """Detoxify's `original` model. It pads a batch as it comes; sorting pads less."""
     import torch
     from transformers import AutoModelForSequenceClassification, AutoTokenizer, logging
 
     logging.set_verbosity_error()
-    name = "google-bert/bert-base-uncased"
+    name = "unitary/toxic-bert"
     tokenizer = AutoTokenizer.from_pretrained(name)
-    model = AutoModelForSequenceClassification.from_pretrained(name, num_labels=6).eval()
+    model = AutoModelForSequenceClassification.from_pretrained(name).eval()
 
     @torch.inference_mode()
     def score(texts: list[str]) -> np.ndarray:
@@ -90,6 +91,7 @@ LOADERS: dict[str, Callable[[Path], Scorer]] = {
     "fastText": _fasttext,
     "alt-profanity-check": _profanity,
     "accurate": functools.partial(_ours, "accurate"),
+    EARLIER: functools.partial(_ours, "accurate"),
     BERTS[0]: functools.partial(_bert, False),
     BERTS[1]: functools.partial(_bert, True),
 }

@@ -18,7 +18,7 @@ from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import read_examples
 from mgel_tf.evaluation.metrics import Ranking
 from tools.benchmark import report
-from tools.benchmark.contestants import BERTS, LOADERS, OURS
+from tools.benchmark.contestants import BERTS, EARLIER, LOADERS, OURS
 from tools.calibration import NATURAL_RATE
 
 _ROOT = Path(__file__).parents[2]
@@ -27,18 +27,19 @@ _TIMED = {"tweets": "waseem_twitter:validation", "comments": "jigsaw_toxic_part:
 _RANKED = {"tweets": "olid:validation", "comments": "jigsaw_toxic_part:validation"}
 _RATES = {"natural": NATURAL_RATE, "half toxic": 0.5}
 _TURNS, _TEXTS = 2, 960  # of each mix in a turn
-_ENCODER_TEXTS = 48  # the rest would take BERT-base an hour
+_FEWER = {**dict.fromkeys(BERTS, 32), "accurate": 192, EARLIER: 192}  # all would take an hour
 _LEAST_SECONDS = 1.0  # a shorter turn is repeated
-_SINGLES, _MOST_RANKED = 100, 3000
+_SINGLES, _MOST_RANKED = 100, 1500
 
 
 class Tool:
     """A running tool, and what has been measured of it."""
 
-    def __init__(self, name: str, work: Path) -> None:
+    def __init__(self, name: str, work: Path, earlier: Path | None = None) -> None:
         self.name, began = name, time.perf_counter()
-        python = sys.executable if name in OURS else work / "env/bin/python"
+        python = sys.executable if name in (*OURS, EARLIER) else work / "env/bin/python"
         command = [str(python), "-m", "tools.benchmark.timing", str(work), name]
+        command += [str(earlier)] * (name == EARLIER)
         self.process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=_ROOT, text=True
         )
@@ -48,7 +49,7 @@ class Tool:
         self._singles: list[float] = []
 
     def time_batch(self, mix: str, texts: list[str]) -> None:
-        texts = texts[:_ENCODER_TEXTS] if self.name in (*BERTS, "accurate") else texts
+        texts = texts[: _FEWER.get(self.name)]
         times: list[float] = []
         while sum(times) < _LEAST_SECONDS:
             times.append(self._ask(texts)["seconds"])
@@ -63,8 +64,12 @@ class Tool:
             "one": np.percentile(self._singles, [50, 99]).tolist(),
             "start": self._start,
             "memory": self._ask([""])["memory"],
-            "roc_auc": {n: self._area(r) for n, r in ranked.items() if self.name not in BERTS},
+            "roc_auc": {n: self._area(r) for n, r in ranked.items() if self._is_ranked(n)},
         }
+
+    def _is_ranked(self, corpus: str) -> bool:
+        """Detoxify has learned Jigsaw's validation comments, and sorting changes no score."""
+        return self.name not in (*BERTS, EARLIER) or (self.name, corpus) == (BERTS[1], "tweets")
 
     def _area(self, rows: Examples) -> float:
         scores = np.array(self._ask(_texts(rows))["scores"])
@@ -76,10 +81,15 @@ class Tool:
         return json.loads(self.process.stdout.readline() or sys.exit(f"{self.name} failed"))
 
 
-def compare(work: Path) -> None:
-    if not (work / "nblr").exists():
-        _set_up(work)
-    tools = [Tool(name, work) for name in LOADERS]  # first, or their peak memory would count ours
+def compare(work: Path, earlier: Path | None = None, built_in: bool = False) -> None:
+    """With `built_in`, only the built-in models and Detoxify run, and nothing is trained."""
+    names = ["fast", "accurate", EARLIER, *BERTS] if built_in else list(LOADERS)
+    if not (work / "installed").exists():
+        _install(work)
+    if not built_in and not (work / "nblr").exists():
+        _train(work)
+    # They start first, or their peak memory would count ours.
+    tools = [Tool(name, work, earlier) for name in names if earlier or name != EARLIER]
     mixes = _mixes()
     for turn in range(_TURNS):
         for name, texts in mixes.items():
@@ -127,15 +137,18 @@ def _texts(rows: Examples) -> list[str]:
     return [text.decode() for text in rows.texts]
 
 
-def _set_up(work: Path) -> None:
-    """Our NBLR comes last, and marks the folder as ready."""
-    rows = read_examples(_TRAIN, ReadOptions())
-    labelled = _texts(rows), rows.targets[:, 0].astype(int).tolist()
-    work.mkdir(parents=True, exist_ok=True)
-    (work / "train.json").write_text(json.dumps(labelled))
+def _install(work: Path) -> None:
     wanted = Path(__file__).with_name("requirements.txt")
     _python(sys.executable, "venv", work / "env")
     _python(work / "env/bin/python", "pip", "install", "--quiet", f"--requirement={wanted}")
+    (work / "installed").touch()
+
+
+def _train(work: Path) -> None:
+    """Our NBLR comes last, and marks the folder as ready."""
+    rows = read_examples(_TRAIN, ReadOptions())
+    labelled = _texts(rows), rows.targets[:, 0].astype(int).tolist()
+    (work / "train.json").write_text(json.dumps(labelled))
     _python(work / "env/bin/python", "tools.benchmark.timing", work)
     flags = f"--train={_TRAIN}", f"--label_columns={rows.labels[0]}", f"--output={work / 'nblr'}"
     _python(sys.executable, "mgel_tf", "train", "--config=nblr", *flags)

@@ -7,13 +7,14 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from mgel_tf.formatting import aligned, figure
-from tools.benchmark.contestants import BERTS, OURS
+from tools.benchmark.contestants import BERTS, EARLIER, OURS
 
 Results = Mapping[str, Mapping[str, Any]]
 _PAIRS = (
     ("NBLR", "scikit-learn NBLR"),
     ("fast", "scikit-learn NBLR"),
-    *(("accurate", bert) for bert in BERTS),
+    ("fast", "accurate"),
+    *(("accurate", peer) for peer in (*BERTS, EARLIER)),
 )
 
 
@@ -26,7 +27,7 @@ def tables(results: Results) -> str:
         costs = (figure(cost, 2) for cost in (*own["one"], own["start"], own["memory"]))
         others.append([name, *costs, *(figure(own["roc_auc"].get(c), 3) for c in corpora)])
     ratios = [["times as fast", *mixes, "one text"]]
-    for ours, peer in _PAIRS:
+    for ours, peer in (pair for pair in _PAIRS if set(pair) <= set(results)):
         each = [results[ours]["rates"][mix] / results[peer]["rates"][mix] for mix in mixes]
         each.append(results[peer]["one"][0] / results[ours]["one"][0])
         ratios.append([f"{ours} / {peer}", *(figure(ratio, 1) for ratio in each)])
@@ -34,16 +35,11 @@ def tables(results: Results) -> str:
 
 
 def save_plot(results: Results, path: Path) -> None:
-    """BERT-base is untuned, so it has a speed and no quality."""
     picture, corpora = Figure((11, 4), layout="constrained"), results["fast"]["roc_auc"]
     for panel, corpus in zip(picture.subplots(1, len(corpora)), corpora, strict=True):
         for name, own in results.items():
-            rate = own["rates"][f"{corpus}, natural"]
-            if name == BERTS[0]:
-                panel.axvline(rate, color="grey", linestyle=":")
-                panel.text(rate, 0.03, name, rotation=90, transform=panel.get_xaxis_transform())
-            elif name not in BERTS:
-                place = rate, own["roc_auc"][corpus]
+            if corpus in own["roc_auc"]:
+                place = own["rates"][f"{corpus}, natural"], own["roc_auc"][corpus]
                 panel.plot(*place, "o", color="C0" if name in OURS else "grey")
                 side = {"ha": "left"} if name in OURS else {"ha": "right"}
                 panel.annotate(name, place, (0, 5), textcoords="offset points", **side)

@@ -1,6 +1,6 @@
 """One tool in a process of its own. It imports nothing of ours unless it is ours.
 
-python -m tools.benchmark.timing WORK [NAME]
+python -m tools.benchmark.timing WORK [NAME [CHECKOUT]]
 
 With a name, it answers each JSON line of texts with their scores and the time that they took.
 Without one, it trains the peers.
@@ -29,8 +29,9 @@ def answer(score: Scorer) -> None:
         print(json.dumps(reply), flush=True)
 
 
-def main(work: str, name: str = "") -> None:
+def main(work: str, name: str = "", *checkout: str) -> None:
     if name:
+        sys.path[:0] = checkout
         answer(LOADERS[name](Path(work)))
     else:
         train_peers(Path(work), *json.loads(Path(work, "train.json").read_bytes()))
