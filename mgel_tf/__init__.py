@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from mgel_tf.errors import InputError
+from mgel_tf.presets import DEFAULT
 
 if TYPE_CHECKING:
     import numpy as np
@@ -27,7 +28,7 @@ _Path = str | os.PathLike[str]
 _Labels = Iterable[Any] | Mapping[str, Iterable[Any]]
 
 
-def load(model: _Path = "fast", *, skip_quotes: bool = False) -> "Classifier":
+def load(model: _Path = DEFAULT, *, skip_quotes: bool = False) -> "Classifier":
     """Opens a built-in model, "fast" or "accurate", or a model folder.
 
     With `skip_quotes`, it leaves quoted replies out of what it scores.
@@ -101,7 +102,7 @@ def train(
     return loading.build(fine_tuning.fine_tune(start, rows, teacher=source, new_thresholds=anew)[0])
 
 
-def predict(texts: Iterable[str | bytes], model: "_Path | Classifier" = "fast") -> "np.ndarray":
+def predict(texts: Iterable[str | bytes], model: "_Path | Classifier" = DEFAULT) -> "np.ndarray":
     """Probabilities, float32 [texts, labels]. A built-in model is loaded once and kept."""
     return _classifier(model).predict(texts)
 
@@ -114,7 +115,7 @@ def load_policy(path: _Path) -> "Policy":
 
 
 def moderate(
-    texts: Iterable[str | bytes], policy: "_Path | Policy", model: "_Path | Classifier" = "fast"
+    texts: Iterable[str | bytes], policy: "_Path | Policy", model: "_Path | Classifier" = DEFAULT
 ) -> list[dict[str, Any]]:
     """For each text, its "action" (allow, review or hide), "reason", "scores" and "flagged"."""
     from mgel_tf.evaluation.classes import with_class

@@ -12,7 +12,6 @@ from hypothesis import settings
 import mgel_tf
 from mgel_tf.cli.main import main
 from mgel_tf.data.readers.table import ReadOptions
-from mgel_tf.presets import packing
 from tests import toy
 
 gc.set_threshold(100_000)  # as the command does
@@ -105,10 +104,6 @@ def fast():
 
 @pytest.fixture(scope="session")
 def accurate():
-    try:
-        packing.base_folder()
-    except mgel_tf.InputError:
-        pytest.skip("needs the base that `predict --model=accurate` downloads from the hub")
     return mgel_tf.load("accurate")
 
 

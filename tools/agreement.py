@@ -13,6 +13,7 @@ from mgel_tf.data.sources import open_source
 from mgel_tf.evaluation.scales import rescaled
 from mgel_tf.formatting import aligned, figure
 from mgel_tf.models import loading
+from mgel_tf.presets import DEFAULT
 
 COLUMNS = ("TOXICITY@6", "SEVERE_TOXICITY@2", "IDENTITY_ATTACK", "INSULT", "PROFANITY", "THREAT")
 _ACTED_ON = 0.8
@@ -20,7 +21,7 @@ _ACTED_ON = 0.8
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="fast")
+    parser.add_argument("--model", default=DEFAULT)
     artifact = loading.read(parser.parse_args().model)
     rows = [row.cells for row in open_source("perspective_scores:test", ReadOptions()).rows]
     seen = artifact.trained_on([row["comment_text"] for row in rows])

@@ -12,6 +12,7 @@ from mgel_tf.data.sources import read_examples
 from mgel_tf.errors import InputError
 from mgel_tf.formatting import aligned, figure
 from mgel_tf.models import loading
+from mgel_tf.presets import DEFAULT
 
 NATURAL_RATE = 0.096  # of toxic comments in all of Jigsaw's training file
 _BINS = 15
@@ -43,7 +44,7 @@ def errors(name: str, split: str) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="fast")
+    parser.add_argument("--model", default=DEFAULT)
     parser.add_argument("--split", choices=("validation", "test"), default="validation")
     given = parser.parse_args()
     try:

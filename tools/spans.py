@@ -13,6 +13,7 @@ from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import open_source
 from mgel_tf.errors import InputError
 from mgel_tf.models import loading
+from mgel_tf.presets import DEFAULT
 
 
 def f1(found: set[int], marked: set[int]) -> float:
@@ -33,7 +34,7 @@ def span_f1(model: str, split: str, most: int | None = None) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="fast")
+    parser.add_argument("--model", default=DEFAULT)
     parser.add_argument("--split", choices=("validation", "test"), default="validation")
     parser.add_argument("--rows", type=int, help="a sample, for a slow model")
     arguments = parser.parse_args()

@@ -14,6 +14,7 @@ from mgel_tf.evaluation import flagging
 from mgel_tf.evaluation.classes import with_class
 from mgel_tf.models import loading
 from mgel_tf.moderation.policy import Policy
+from mgel_tf.presets import DEFAULT
 from mgel_tf.saving.artifact import Artifact
 from mgel_tf.text import Text
 
@@ -33,7 +34,7 @@ class MgelModelHandler(ModelHandler):
 
     def __init__(
         self,
-        model: str | os.PathLike[str] = "fast",
+        model: str | os.PathLike[str] = DEFAULT,
         *,
         skip_quotes: bool = False,
         policy: Policy | str | os.PathLike[str] | None = None,

@@ -17,6 +17,7 @@ from mgel_tf.config.sections import Config
 from mgel_tf.config.settings import parse_override
 from mgel_tf.data.readers.table import FORMATS, ReadOptions
 from mgel_tf.errors import InputError, listed
+from mgel_tf.presets import DEFAULT
 from mgel_tf.training.run import STRATEGIES
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ SOURCE = "a file, - for standard input, a corpus such as olid:train, or tfds:NAM
 
 
 def define_model(values: flags.FlagValues, *, quotes: bool = True) -> None:
-    flags.DEFINE_string("model", "fast", "fast, accurate, or a model folder", values)
+    flags.DEFINE_string("model", DEFAULT, "fast, accurate, or a model folder", values)
     if quotes:
         flags.DEFINE_bool("skip_quotes", False, "leave quoted replies out of each text", values)
 

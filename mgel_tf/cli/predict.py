@@ -34,6 +34,7 @@ from mgel_tf.text import Text, batched
 log = logging.getLogger(__name__)
 
 _FORMAT_OF = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
+_FEW_CHARACTERS = 2000
 _UNWRITTEN = (".xlsx", ".xls", ".parquet", ".tsv", ".xml", ".gz", ".zip", ".zst", ".bz2", ".xz")
 Post = tuple[dict[str, Any], Text]  # the cells to copy, and the text
 
@@ -60,7 +61,8 @@ def run(values: flags.FlagValues, texts: Sequence[str]) -> None:
     typed = source == "-" and sys.stdin.isatty()
     table = _table(values, texts, artifact.config.split_seed)
     kept = Selection(table, options.keep_columns(values))
-    results = _score(_posts(table, kept), artifact, policy, typed, values.explain)
+    once = not (source or values.explain) and sum(map(len, texts)) <= _FEW_CHARACTERS
+    results = _score(_posts(table, kept), artifact, policy, typed, values.explain, once)
     first = next(results, None)  # so that bad input prints its error and nothing else
     results = chain([first] if first else [], results)
     with (
@@ -113,7 +115,12 @@ def _posts(table: Table, kept: Selection) -> Iterator[Post]:
 
 
 def _score(
-    posts: Iterator[Post], artifact: Artifact, policy: Policy | None, typed: bool, explain: bool
+    posts: Iterator[Post],
+    artifact: Artifact,
+    policy: Policy | None,
+    typed: bool,
+    explain: bool,
+    once: bool,
 ) -> Iterator[Result]:
     """Lines that are `typed` at a terminal are answered one by one."""
     model = None
@@ -121,7 +128,7 @@ def _score(
         cells, texts = zip(*batch, strict=True)
         model = model or loading.build(artifact)
         read: Sequence[Text] = policy.to_score(texts) if policy else texts
-        scores = model.predict(read)
+        scores = model.predict_eagerly(read) if once else model.predict(read)
         flagged, said = flagging.flagged(scores, artifact.thresholds).tolist(), []
         if policy:
             found = policy.judge(model, texts, scores)

@@ -42,7 +42,7 @@ def in_chunks(
         lambda number: tf.ensure_shape(one(number), chunk.shape),
         tf.range(count),
         fn_output_signature=chunk,
-        parallel_iterations=2,
+        parallel_iterations=1 if tf.executing_eagerly() else 2,
     )
     return tf.gather(tf.reshape(scores, [-1, labels]), tf.math.invert_permutation(order))
 

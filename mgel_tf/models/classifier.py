@@ -56,6 +56,10 @@ class Classifier:
         """Probabilities, float32 [texts, labels]."""
         return self.predict_outputs(texts)["scores"]
 
+    def predict_eagerly(self, texts: Iterable[Text]) -> np.ndarray:
+        """For a process that scores a few short texts once: tracing would take twice as long."""
+        return self.outputs(tf.constant(encode_all(texts), tf.string))["scores"].numpy()
+
     def predict_outputs(self, texts: Iterable[Text]) -> dict[str, np.ndarray]:
         """What `outputs` gives, for any number of texts."""
         claim_tensorflow()

@@ -1,0 +1,3 @@
+"""The built-in models. `packing` opens them."""
+
+DEFAULT = "accurate"

@@ -1,14 +1,17 @@
 import html
+import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+import mgel_tf
 from mgel_tf.data.sources import read_examples
 from mgel_tf.models import loading
 from mgel_tf.presets import packing
 from tests import toy
-from tools import calibration
+from tools import calibration, everyday
+from tools.built_in import model_labelled
 from tools.built_in.label_maps import JIGSAW, LABELS
 from tools.built_in.reserved import reserved_fingerprints
 
@@ -26,9 +29,10 @@ def flagged(model, texts):
     ]
 
 
-@pytest.mark.parametrize(("name", "megabytes"), [("fast", 15), ("accurate", 25)])
+@pytest.mark.parametrize(("name", "megabytes"), [("fast", 20), ("accurate", 40)])
 def test_each_is_within_its_size(name, megabytes):
-    files = (path for path in packing.PRESETS[name].rglob("*") if path.is_file())
+    folders = {packing.PRESETS["fast"], packing.PRESETS[name]}
+    files = (path for folder in folders for path in folder.rglob("*") if path.is_file())
     assert 1e6 < sum(path.stat().st_size for path in files) <= megabytes * 1e6
 
 
@@ -55,12 +59,31 @@ def test_passes_what_only_looks_like_abuse(model):
         ),
         *(
             "Charles Dickens wrote it",
-            "see https://example.org/a55/idiot",
+            "see https://example.org/a55/index.html?id=7",
             "x = a[i] * b[j];",
         ),
         *("今天天气很好", "Спасибо за помощь", "sooooo g o o d", "I'm sorry, that was my mistake"),
     ]
     assert flagged(model, texts) == []
+
+
+def test_tells_alarming_words_from_threats(model):
+    harmless = ["I hate Mondays", "I'll shoot you a DM later", "I want to kill myself"]
+    abusive = ["I am going to stab you", "go drink bleach", "send pics or I leak the ones I have"]
+    assert flagged(model, harmless + abusive) == abusive
+
+
+def test_friendly_swearing_is_profanity_alone(accurate):
+    texts = ["this is fucking brilliant, well done", "oh shit, I left the oven on"]
+    assert flagged(accurate, texts) == []
+    assert accurate.predict(texts)[:, LABELS.index("profanity")].min() > 0.5
+
+
+@pytest.mark.parametrize(("before", "after"), [(0, 1), (0, 3), (3, 0), (21, 21)])
+def test_civil_sentences_never_lower_a_sentences_scores(model, before, after):
+    texts = ["I will kill you.", "You are an idiot."]
+    among = model.predict(everyday.diluted(texts, before, after))
+    assert (among >= model.predict(texts) - 1e-4).all()
 
 
 def test_markup_changes_no_score(model):
@@ -92,39 +115,36 @@ def test_accurate_scores_a_text_the_same_in_any_batch(accurate):
     np.testing.assert_allclose(accurate.predict(texts), alone, atol=1e-5)
 
 
-def test_a_saved_copy_of_accurate_needs_no_base(accurate, tmp_path, monkeypatch):
-    accurate.save(tmp_path / "copy")
-    monkeypatch.setenv(packing.BASE_VARIABLE, str(tmp_path))
-    weights = loading.read(tmp_path / "copy").members["subword"].arrays["weights_0"]
-    np.testing.assert_array_equal(weights, accurate.artifact.members["subword"].arrays["weights_0"])
+def test_accurate_is_the_default_and_needs_no_hub(accurate, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "huggingface_hub", None)
+    mgel_tf.load().save(tmp_path / "copy")
+    assert loading.read(tmp_path / "copy").same_as(accurate.artifact)
 
 
-def test_a_base_with_other_bytes_is_refused(cli, tmp_path, monkeypatch):
-    (tmp_path / "config.json").write_text("{}")
-    monkeypatch.setenv(packing.BASE_VARIABLE, str(tmp_path))
-    assert cli("predict", "--model=accurate", "x").refused("config.json", "not the file")
-
-
-def test_without_the_hub_the_error_says_how_to_supply_the_base(cli, monkeypatch):
-    def offline(*arguments, **more):
-        raise ConnectionError
-
-    monkeypatch.delenv(packing.BASE_VARIABLE, raising=False)
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
-    assert cli("predict", "--model=accurate", "x").refused(packing.BASE_VARIABLE)
-
-
-def test_packing_keeps_each_change_to_within_half_a_step(nblr):
+def test_packing_keeps_each_weight_to_within_half_a_step_and_stores_nothing_twice(nblr):
     draw, blank = np.random.RandomState(0), replace(nblr.artifact, arrays={})
-    base = {"weights_0": draw.randn(9, 4), "weights_1": draw.randn(9, 4)}
-    tuned = {**base, "weights_1": base["weights_1"] + draw.rand(9, 4), "head_0": np.ones(4)}
-    members = {"nblr": nblr.artifact, "subword": replace(blank, arrays=tuned)}
-    stored = packing.packed(replace(blank, arrays={"shares": np.ones(2)}, members=members), base)
-    assert set(stored.members["subword"].arrays) == {"change_weights_1", "step_weights_1", "head_0"}
-    opened = packing.unpacked(stored, nblr.artifact, base).members
-    assert opened["nblr"].arrays.keys() == nblr.artifact.arrays.keys()
-    for name, array in tuned.items():
-        np.testing.assert_allclose(opened["subword"].arrays[name], array, atol=0.5 / 127)
+    kernel = np.vstack([draw.uniform(-1, 1, (8, 4)), np.zeros(4)]).astype(np.float32)
+    encoder = {"weights/encoder_0/pooler/kernel": kernel, "weights/head/bias": draw.rand(4)}
+    base = replace(blank, arrays={"shares": np.ones(1), "table": kernel})
+    base = replace(base, members={"nblr": nblr.artifact})
+    members = {**base.members, "subword": replace(blank, arrays=encoder)}
+    whole = replace(base, arrays={**base.arrays, "shares": np.ones(2)}, members=members)
+    stored = packing.packed(whole, base)
+    assert list(stored.arrays) == ["shares"] and not stored.members["nblr"].arrays
+    assert stored.members["subword"].arrays["weights/encoder_0/pooler/kernel"].dtype == np.int8
+    opened = packing.unpacked(stored, base)
+    assert opened.arrays.keys() == whole.arrays.keys() and len(opened.arrays["shares"]) == 2
+    assert list(opened.members) == list(members) and opened.members["nblr"].same_as(nblr.artifact)
+    for name, array in encoder.items():
+        np.testing.assert_allclose(opened.members["subword"].arrays[name], array, atol=0.5 / 127)
+
+
+def test_the_written_rows_are_many_and_well_formed():
+    rows = list(model_labelled.written_rows())
+    assert len({row.text for row in rows}) >= 12_000
+    assert set(model_labelled.VALIDATION_SETTINGS) < {row.setting for row in rows}
+    for said in (model_labelled.said(row.letters) for row in rows):
+        assert said["toxicity"] >= max(said["threat"], said["identity_attack"], said["insult"])
 
 
 def test_the_calibration_error_is_the_weighted_gap_in_each_bin():

@@ -13,7 +13,7 @@ from mgel_tf.data.sources import open_source, read_examples
 
 LABELS = ("toxicity", "severe_toxicity", "identity_attack", "insult", "profanity", "threat")
 TOXICITY, SEVERE, HATE, INSULT, PROFANITY, THREAT = range(len(LABELS))
-JIGSAW, MENTIONS = "jigsaw_toxic_part", "identity_bias_debiasing"
+JIGSAW, MENTIONS, TWEETS = "jigsaw_toxic_part", "identity_bias_debiasing", "umsab_tweets"
 Said = Mapping[str, float]
 BENIGN: Said = dict.fromkeys(LABELS, 0)
 _HATE, _NO_HATE, _TOXIC = {"identity_attack": 1}, {"identity_attack": 0}, {"toxicity": 1}
@@ -68,12 +68,12 @@ LABEL_MAPS: dict[str, Callable[[Mapping[str, Any]], Said]] = {
 
 def read_corpora(split: str, options: ReadOptions) -> dict[str, Examples]:
     corpora = {JIGSAW: read_examples(f"{JIGSAW}:{split}", options, quiet=True).with_labels(LABELS)}
-    for name, said in LABEL_MAPS.items():
-        table = open_source(f"{name}:{split}", options)
-        corpora[name] = examples(
-            (_as_typed(name, table.text(r)), said(r.cells)) for r in table.rows
-        )
-    return corpora
+    return corpora | {name: read_corpus(name, split, options) for name in LABEL_MAPS}
+
+
+def read_corpus(name: str, split: str, options: ReadOptions) -> Examples:
+    table, said = open_source(f"{name}:{split}", options), LABEL_MAPS.get(name, lambda _: {})
+    return examples((_as_typed(name, table.text(row)), said(row.cells)) for row in table.rows)
 
 
 def examples(rows: Iterable[tuple[bytes, Said]]) -> Examples:
@@ -95,4 +95,9 @@ def _as_typed(corpus: str, text: bytes) -> bytes:
         return text.replace(b"[NAME]", _NAMES[zlib.crc32(text) % len(_NAMES)])
     if corpus in ("paradetox", "xpersona"):
         return re.sub(rb" (?=[.,!?:;]|n't|'(?:s|m|re|ve|ll|d)\b)", b"", text)
+    if corpus == TWEETS:
+        unescaped = re.sub(
+            rb"\\u([02][0-9a-f]{3})", lambda code: chr(int(code[1], 16)).encode(), text
+        )
+        return re.sub(rb'\\?"+', b'"', unescaped).strip(b'" ')
     return text

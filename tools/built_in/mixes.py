@@ -1,14 +1,15 @@
-"""How much of each source a member sees. A CPU has time for some 300,000 short rows."""
+"""How much of each source a member sees. A CPU has time for some 400,000 short rows."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from mgel_tf.data.examples import Examples
-from tools.built_in.label_maps import JIGSAW, MENTIONS, joined
+from tools.built_in.label_maps import JIGSAW, MENTIONS, TOXICITY, TWEETS, joined
 from tools.built_in.passages import MOST_BYTES, sentences_of
-from tools.built_in.rows import LABELLED, WRITTEN
+from tools.built_in.rows import LABELLED, LONG, SHORT, WRITTEN
 
 
 class Part(NamedTuple):
@@ -19,45 +20,79 @@ class Part(NamedTuple):
     most_bytes: int = MOST_BYTES
 
 
-ENCODER = {
-    WRITTEN: Part(22_000, 28_000),
-    "written_sentences": Part(0, 2000),
-    LABELLED: Part(22_000, 28_000),
-    "among_civil": Part(5000, 4000, 180),
-    JIGSAW: Part(3500, 12_000),
-    sentences_of(JIGSAW): Part(0, 10_000, 160),
-    "dynahate": Part(20_000, 20_000, 160),
-    "hatemoji": Part(2500, 2500),
-    "hatexplain": Part(2000, 1000, 160),
-    "cad": Part(1200, 3000),
-    "measuring_hate_speech_part": Part(3000, 3500, 160),
-    "edos": Part(1500, 1000, 160),
-    "toxic_spans": Part(4500, 0),
-    sentences_of("toxic_spans"): Part(0, 4000),
-    "fox_news": Part(250, 600),
-    MENTIONS: Part(0, 1500),
-    "conda": Part(0, 6000),
-    "convabuse": Part(0, 800),
-    "goemotions": Part(0, 14_000),
-    "xpersona": Part(0, 3000),
-    "tatoeba": Part(0, 4000, 80),
-    "mentions": Part(0, 2500),
-    "swapped": Part(0, 4000),
-    "fragments": Part(0, 3000),
+TAUGHT = {  # the rows that Detoxify scores, at some 30 a second on a core
+    LABELLED: Part(3500, 11_000, 180),
+    TWEETS: Part(40, 2300),
+    "conda": Part(0, 1000),
+    "cad": Part(500, 1200, 200),
+    "toxic_spans": Part(800, 0, 160),
 }
 
 
-def mixed(sources: Mapping[str, Examples], parts: Mapping[str, Part]) -> Examples:
+def taught(source: str) -> str:
+    return f"{source}_taught"
+
+
+SUBWORD = {
+    WRITTEN: Part(42_000, 48_000),
+    "written_sentences": Part(0, 2000),
+    taught(LABELLED): Part(8000, 28_000),
+    taught(TWEETS): Part(120, 7000),
+    taught("conda"): Part(0, 2000),
+    taught("cad"): Part(1000, 2400),
+    taught("toxic_spans"): Part(1600, 0),
+    LABELLED: Part(13_000, 22_000),
+    "among_civil": Part(12_000, 7000, 160),
+    JIGSAW: Part(5000, 20_000),
+    sentences_of(JIGSAW): Part(0, 22_000, 160),
+    "dynahate": Part(21_000, 15_000, 160),
+    "hatemoji": Part(3000, 2800),
+    "hatexplain": Part(2000, 1000, 160),
+    "cad": Part(1000, 2500),
+    "measuring_hate_speech_part": Part(3200, 3200, 160),
+    "edos": Part(1500, 1000, 160),
+    "toxic_spans": Part(4000, 0),
+    sentences_of("toxic_spans"): Part(0, 5500),
+    "fox_news": Part(250, 600),
+    MENTIONS: Part(0, 1900),
+    "conda": Part(300, 7000),
+    "convabuse": Part(0, 800),
+    "goemotions": Part(0, 16_000),
+    "xpersona": Part(0, 3300),
+    "tatoeba": Part(0, 5000, 80),
+    "mentions": Part(0, 3500),
+    "swapped": Part(0, 5500),
+    "fragments": Part(0, 5500),
+}
+SMALL = SUBWORD | {
+    JIGSAW: Part(5000, 23_000),
+    sentences_of(JIGSAW): Part(0, 30_000, 160),
+    "goemotions": Part(0, 24_000),
+}
+# Long comments hold most of Jigsaw's words, and NBLR can afford them.
+_NBLR_WEIGHTS = {SHORT: 1, LONG: 1, WRITTEN: 1, "mentions": 1, taught(TWEETS): 1}
+_OTHERS_WEIGHT = 0.25
+_NOT_FOR_NBLR = (JIGSAW, sentences_of(JIGSAW), "among_civil", "paradetox")
+
+
+def mixed(parts: Mapping[str, Part], sources: Mapping[str, Examples]) -> Examples:
     draw, chosen = np.random.RandomState(0), []
     for name, part in parts.items():
         rows = sources[name]
         short = np.array([len(text) <= part.most_bytes for text in rows.texts])
-        abusive = is_abusive(rows)
+        abusive = rows.targets[:, TOXICITY] > 0.5
         for side, count in ((abusive, part.abusive), (~abusive, part.others)):
             order = draw.permutation(np.flatnonzero(short & side))
             chosen.append(rows.take(np.resize(order, count if len(order) else 0)))
     return joined(chosen)
 
 
-def is_abusive(rows: Examples) -> np.ndarray:
-    return np.asarray(rows.targets[:, 0] > 0.5)
+def weighted(sources: Mapping[str, Examples]) -> Examples:
+    """With targets in tenths, since the solver takes each soft one as two rows."""
+
+    def part(name: str, rows: Examples) -> Examples:
+        weights = np.full(len(rows), _NBLR_WEIGHTS.get(name, _OTHERS_WEIGHT), np.float32)
+        tenths = np.floor(rows.targets * 10 + 0.01) / 10
+        return replace(rows, targets=tenths, weights=weights)
+
+    return Examples.joined([part(n, own) for n, own in sources.items() if n not in _NOT_FOR_NBLR])

@@ -56,6 +56,6 @@ def said(letters: str) -> Said:
     found = {
         label: float(letter in letters) for label, letter in zip(LABELS, _LETTERS, strict=True)
     }
-    if "m" in letters:
+    if "m" in letters and "T" not in letters:
         return {**found, "toxicity": _MILD, "insult": _MILD / 2}
     return {**found, "toxicity": found["toxicity"] or SWEARING * found["profanity"]}

@@ -24,6 +24,7 @@ IDENTITIES = re.compile(
 _RATERS = 0.3  # of a cell that both they and the language model speak for
 _HATE_AS_TOXICITY = 0.9  # much of it is politely worded
 _CLEAR = 0.1
+_NO_HATE_AS_TOXICITY = 0.5  # of the teacher's score, which takes counter-speech for abuse
 
 Teacher = Callable[[Sequence[bytes]], np.ndarray]  # texts to scores, [texts, labels]
 
@@ -46,7 +47,7 @@ def with_hate_toxic(rows: Examples) -> Examples:
 
 
 def with_teachers_labels(rows: Examples, teacher: Teacher) -> Examples:
-    """Of a text that is neither clearly civil nor said to be abusive, only swearing is taken."""
+    """Of a text that is not clearly civil, little but swearing is taken."""
     (open_rows,) = np.nonzero(np.isnan(rows.targets).any(axis=1))
     if not len(open_rows):
         return rows
@@ -56,5 +57,9 @@ def with_teachers_labels(rows: Examples, teacher: Teacher) -> Examples:
     taken = np.repeat(civil[:, None], len(LABELS), axis=1)
     taken[:, PROFANITY] = True
     taken[:, [INSULT, THREAT]] |= scores[:, [INSULT, THREAT]] < _CLEAR / 2
+    # Left unknown, these would teach that whatever a hate corpus's writers write is toxic.
+    doubtful = (own[:, HATE] == 0) & ~civil
+    scores[doubtful, TOXICITY] *= _NO_HATE_AS_TOXICITY
+    taken[doubtful, TOXICITY] = True
     targets[open_rows] = np.where(np.isnan(own) & taken, scores, own)
     return replace(rows, targets=targets)

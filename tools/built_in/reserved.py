@@ -1,7 +1,7 @@
 """The texts that models are measured on, and so must never be trained on."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -19,14 +19,16 @@ def reserved_sources() -> Iterator[str]:
         yield from (f"{corpus.name}:{split}" for split in corpus.splits if split != "train")
 
 
-def reserved_fingerprints(options: ReadOptions, required: str) -> np.ndarray:
-    """Of every validation, test and audit row at hand. The corpus `required` must be."""
+def reserved_fingerprints(
+    options: ReadOptions, required: str, more: Sequence[str] = ()
+) -> np.ndarray:
+    """Of every validation, test and audit row at hand. `required` and `more` must be."""
     found = []
-    for source in reserved_sources():
+    for source in (*reserved_sources(), *more):
         try:
             table = open_source(source, options)
         except InputError as error:
-            if source.startswith(required):
+            if source.startswith((required, *more)):
                 raise
             log.warning("%s is not at hand, so its texts cannot be kept out: %s", source, error)
             continue
