@@ -38,6 +38,7 @@ class Corpus:
     split_column: str | None = None
     replace: Mapping[str, str] = field(default_factory=dict)
     constants: Mapping[str, str] = field(default_factory=dict)
+    benign: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def splits(self) -> tuple[str, ...]:
@@ -126,6 +127,8 @@ def _part(corpus: Corpus, part: str, options: ReadOptions) -> list[Cells]:
 def _completed(corpus: Corpus, cells: Cells, others: Sequence[Mapping[str, Cells]]) -> Cells:
     for other in others:
         cells.update(other[cells[corpus.key]])
+    if corpus.benign:
+        cells["abusive"] = int(any(cells[name] != value for name, value in corpus.benign.items()))
     text = cells[corpus.text]
     for token, meaning in corpus.replace.items():
         text = text.replace(token, meaning)

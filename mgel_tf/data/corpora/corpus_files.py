@@ -5,13 +5,15 @@ import csv
 import functools
 import gzip
 import hashlib
+import io
 import json
 import logging
 import os
 import tomllib
+import zipfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -22,6 +24,17 @@ from mgel_tf.errors import InputError
 log = logging.getLogger(__name__)
 
 Cells = dict[str, Any]
+Layout = Literal[
+    "delimited",
+    "raters",
+    "lines",
+    "numbered_lines",
+    "label_last",
+    "json_lines",
+    "dialogues",
+    "workbook",
+    "zip",
+]
 
 
 @dataclass(frozen=True)
@@ -32,10 +45,10 @@ class CorpusFile:
     separator: str = ","
     quoted: bool = True
     columns: Sequence[str] | None = None  # for a file with no header
-    layout: Literal["delimited", "raters", "lines", "json_lines", "dialogues", "workbook"] = (
-        "delimited"
-    )
+    layout: Layout = "delimited"
     language: str | None = None  # becomes a column
+    language_column: str | None = None  # the file's own name for that column
+    members: Mapping[str, str] = field(default_factory=dict)  # a zip's CSVs, and their languages
     bare_returns: bool = False  # carriage returns stand in unquoted texts, and are read as spaces
     votes: str | None = None  # the column of a file that has a row for each rater
 
@@ -68,19 +81,33 @@ def fetch(file: CorpusFile, folder: Path, supply: str) -> Path:
 def read_cells(file: CorpusFile, path: Path, key: str) -> list[Cells]:
     """Reads in the file's known dialect, so nothing is guessed."""
     with reading(str(path)):
-        rows = _workbook(path) if file.layout == "workbook" else _text_file(file, path)
+        rows = _rows(file, path)
         found = _majorities(rows, key, file.votes) if file.votes else list(rows)
+    if file.language_column:
+        return [{**cells, "language": cells[file.language_column]} for cells in found]
     return [{**cells, "language": file.language} for cells in found] if file.language else found
 
 
-def _text_file(file: CorpusFile, path: Path) -> Iterator[Cells]:
+def _rows(file: CorpusFile, path: Path) -> Iterator[Cells]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
+    if file.layout == "workbook":
+        return _workbook(path)
+    return _archive(file, path) if file.layout == "zip" else _text_file(file, path)
+
+
+def _text_file(file: CorpusFile, path: Path) -> Iterator[Cells]:
     opener: Any = gzip.open if path.suffix == ".gz" else open
     with opener(path, "rt", encoding="utf-8-sig", newline="\n") as stream:
         lines = (line.replace("\r", " ") for line in stream) if file.bare_returns else stream
         match file.layout:
             case "lines":
                 yield from ({"text": line.strip()} for line in lines if line.strip())
+            case "numbered_lines":  # texts and labels stand in two files, to be joined on "line"
+                (column,) = file.columns or ["text"]
+                yield from ({"line": n, column: line.strip()} for n, line in enumerate(lines, 1))
+            case "label_last":  # the separator stands unquoted in texts too
+                pairs = (line.strip().rsplit(file.separator, 1) for line in lines)
+                yield from ({"text": text, "label": label} for text, label in pairs)
             case "json_lines":
                 yield from (json.loads(line) for line in lines if line.strip())
             case "dialogues":
@@ -90,6 +117,13 @@ def _text_file(file: CorpusFile, path: Path) -> Iterator[Cells]:
                 yield from map(_with_majority, _delimited(file, lines, path))
             case "delimited":
                 yield from _delimited(file, lines, path)
+
+
+def _archive(file: CorpusFile, path: Path) -> Iterator[Cells]:
+    with zipfile.ZipFile(path) as archive:
+        for member, language in file.members.items():
+            with io.TextIOWrapper(archive.open(member), "utf-8-sig", newline="\n") as lines:
+                yield from ({**row, "language": language} for row in _delimited(file, lines, path))
 
 
 def _workbook(path: Path) -> Iterator[Cells]:
