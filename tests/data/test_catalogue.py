@@ -2,12 +2,13 @@ import functools
 import hashlib
 import http.server
 import threading
+import zipfile
 
 import pytest
 
 from mgel_tf import InputError
 from mgel_tf.data.corpora import catalogue
-from mgel_tf.data.corpora.corpus_files import CorpusFile, corpus_files, fetch
+from mgel_tf.data.corpora.corpus_files import CorpusFile, corpus_files, fetch, read_cells
 from mgel_tf.data.describe import describe
 from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import open_source, read_examples
@@ -64,6 +65,30 @@ def test_wikipedia_takes_the_majority_of_raters(tmp_path):
     assert len(read_examples("wikipedia_attacks:test", options)) == 8
 
 
+def test_a_label_follows_the_last_separator(tmp_path):
+    path = tmp_path / "dataset.txt"
+    path.write_bytes(b'a|b "c|1\r\nd|0\r\n')
+    file = CorpusFile(path.name, separator="|", layout="label_last")
+    rows = [{"text": 'a|b "c', "label": "1"}, {"text": "d", "label": "0"}]
+    assert read_cells(file, path, "id") == rows
+
+
+def test_a_blank_line_keeps_its_number(tmp_path):
+    path = tmp_path / "tags.txt"
+    path.write_bytes(b"0\r\n\r\n1\r\n")
+    file = CorpusFile(path.name, columns=["tag"], layout="numbered_lines")
+    assert read_cells(file, path, "line")[2] == {"line": 3, "tag": "1"}
+
+
+def test_only_the_named_members_of_a_zip_are_read(tmp_path):
+    path = tmp_path / "corpus.zip"
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("en.csv", "text\nhello\n")
+        archive.writestr("fr.csv", 'text\n"bon\njour"\n')
+    file = CorpusFile(path.name, layout="zip", members={"fr.csv": "fr"})
+    assert read_cells(file, path, "id") == [{"text": "bon\njour", "language": "fr"}]
+
+
 def test_waseem_twitter_gives_the_papers_table_1(corpora):
     found = describe(read_examples("waseem_twitter", corpora))
     label = found["labels"]["abusive"]
@@ -89,12 +114,58 @@ def test_a_corpus_is_read_whole(corpora, source, rows, abusive):
     assert (len(examples), examples.targets.sum()) == (rows, abusive)
 
 
+@pytest.mark.parametrize(
+    ("name", "rows", "abusive"),
+    [
+        ("offendes", [16_710, 100, 13_606], 4_840),
+        ("told_br", [16_794, 2_091, 2_115], 9_255),
+        ("germeval2019", [3_196, 399, 400], 1_287),
+        ("gahd", [7_701, 1_649, 1_646], 4_666),
+        ("mlma", [5_892, 740, 735], 5_631),
+        ("cyberagression_ado", [2_345, 289, 287], 1_179),
+        ("ru_toxic", [11_539, 1_435, 1_438], 4_826),
+        ("offenseval_tr", [28_579, 3_177, 3_528], 6_847),
+        ("poleval2019", [9_038, 1_003, 1_000], 985),
+        ("lhsab", [4_690, 578, 578], 2_196),
+        ("macd_hi", [20_183, 6_728, 6_728], 17_487),
+        ("kmhas", [7_899, 877, 21_939], 14_009),
+        ("ko_curse", [4_663, 580, 582], 2_044),
+        ("jigsaw_multilingual", [8_000], 1_230),
+        ("multilingual_hatecheck", [36_582], 25_511),
+    ],
+)
+def test_a_corpus_in_another_language_is_split_whole(corpora, name, rows, abusive):
+    splits = catalogue.corpora()[name].splits
+    parts = [read_examples(f"{name}:{split}", corpora) for split in splits]
+    assert [len(part) for part in parts] == rows
+    assert sum(part.targets.sum() for part in parts) == abusive
+
+
+@pytest.mark.parametrize(
+    ("name", "languages"),
+    [
+        ("mlma", "ar fr"),
+        ("jigsaw_multilingual", "es it tr"),
+        ("multilingual_hatecheck", "ar de es fr hi it nl pl pt zh"),
+        ("xpersona", "en"),
+        ("xpersona_multilingual", "fr id it ja ko zh"),
+        ("umsab_tweets", "en"),
+        ("umsab_tweets_multilingual", "ar de es fr hi it pt"),
+    ],
+)
+def test_a_row_names_its_language(corpora, name, languages):
+    rows = open_source(f"{name}:test", corpora).rows
+    assert {row.cells["language"] for row in rows} == set(languages.split())
+
+
 # A thousand of the dialogues of xpersona open with a placeholder, which is no text.
 UNLABELLED = {
     "goemotions": 54_263,
     "xpersona": 14_632 - 1_000,
     "tatoeba": 29_548,
     "umsab_tweets": 3_033,
+    "xpersona_multilingual": 52_082,
+    "umsab_tweets_multilingual": 7 * 3_033,
 }
 
 
