@@ -1,6 +1,7 @@
 """The built-in models, as the package stores them: in 8 bits, and nothing twice.
 
 `accurate` has the members, the normaliser and the training texts of `fast`, and one member more.
+`multilingual` has that normaliser, and only its changes to an encoder of the hub's.
 """
 
 from collections.abc import Mapping
@@ -9,12 +10,13 @@ from pathlib import Path
 
 import numpy as np
 
+from mgel_tf.presets import changes
 from mgel_tf.saving import model_folder
 from mgel_tf.saving.artifact import Artifact
 
 Arrays = dict[str, np.ndarray]
 
-PRESETS = {name: Path(__file__).parents[1] / "presets" / name for name in ("fast", "accurate")}
+PRESETS = {name: Path(__file__).parent / name for name in ("fast", "accurate")}
 _STEPS = "steps/"
 
 
@@ -27,35 +29,48 @@ def packed(model: Artifact, base: Artifact | None = None) -> Artifact:
     """Less what `base` has too."""
     shared = base.members if base else {}
     members = {
-        name: replace(own, arrays={} if name in shared else narrowed(own.arrays))
+        name: replace(own, arrays={} if own.same_as(shared.get(name, model)) else narrowed(own))
         for name, own in model.members.items()
     }
     if not base:
         return replace(model, members=members)
     own = {n: a for n, a in model.arrays.items() if not np.array_equal(a, base.arrays.get(n, ()))}
-    return replace(model, members=members, arrays=own, seen=model.seen[:0])
+    seen = model.seen[:0] if np.array_equal(model.seen, base.seen) else model.seen
+    return replace(model, members=members, arrays=own, seen=seen)
 
 
 def unpacked(stored: Artifact, base: Artifact | None = None) -> Artifact:
-    members = {n: replace(own, arrays=widened(own.arrays)) for n, own in stored.members.items()}
+    members = {
+        name: base.members[name] if base and not own.arrays else widened(own)
+        for name, own in stored.members.items()
+    }
     if not base:
         return replace(stored, members=members)
-    arrays = {**base.arrays, **stored.arrays}
-    return replace(stored, members={**members, **base.members}, arrays=arrays, seen=base.seen)
+    seen = stored.seen if len(stored.seen) else base.seen
+    return replace(stored, members=members, arrays={**base.arrays, **stored.arrays}, seen=seen)
 
 
-def narrowed(arrays: Mapping[str, np.ndarray]) -> Arrays:
-    """An encoder's matrices in 255 steps, with a step's size for each row."""
+def narrowed(member: Artifact) -> Arrays:
+    """An encoder's matrices in steps, with a step's size for each row.
+
+    Changes are so much smaller than weights that 31 steps hold them, and those compress well.
+    """
+    arrays, most = (changes.of(member), 15) if changes.too_large(member) else (member.arrays, 127)
     found = dict(arrays)
     for name, array in arrays.items():
         if name.startswith("weights/encoder") and name.endswith(("/kernel", "/embeddings")):
-            steps = np.abs(array).max(axis=tuple(range(1, array.ndim)), keepdims=True) / 127
+            steps = np.abs(array).max(axis=tuple(range(1, array.ndim)), keepdims=True) / most
             found[name] = np.rint(array / np.where(steps, steps, 1)).astype(np.int8)
             found[_STEPS + name] = steps
     return found
 
 
-def widened(arrays: Mapping[str, np.ndarray]) -> Arrays:
+def widened(member: Artifact) -> Artifact:
+    whole = replace(member, arrays=_in_floats(member.arrays))
+    return changes.applied(whole) if changes.DIGEST in member.arrays else whole
+
+
+def _in_floats(arrays: Mapping[str, np.ndarray]) -> Arrays:
     return {
         name: array * arrays[_STEPS + name] if _STEPS + name in arrays else array
         for name, array in arrays.items()
