@@ -18,7 +18,7 @@ from tools.built_in.reserved import reserved_fingerprints
 
 def write_shards(names: Sequence[str], options: ReadOptions, output: Path) -> None:
     """One shard for each corpus. A text that an earlier row has is left out."""
-    taken = set(reserved_fingerprints(options, required=names[0]).tolist())
+    taken = set(reserved_fingerprints(options, names[0], multilingual=True).tolist())
     output.mkdir(parents=True, exist_ok=True)
     for name in names:
         table, before = open_source(f"{name}:train", options), len(taken)

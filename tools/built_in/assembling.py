@@ -15,18 +15,16 @@ from mgel_tf.saving.artifact import Artifact
 from mgel_tf.training.run import row_facts
 from mgel_tf.workflows import calibration, cascade
 from tools.built_in.held_out import HeldOut
-from tools.built_in.label_maps import HATE, JIGSAW, LABELS, PROFANITY, TOXICITY
+from tools.built_in.label_maps import JIGSAW, LABELS, PROFANITY, TOXICITY
 from tools.built_in.members import Members
-from tools.built_in.rows import LABELLED, WRITTEN
+from tools.built_in.rows import WRITTEN
 from tools.calibration import natural_weights
 
 log = logging.getLogger("built_in")
 _OTHERS_WEIGHT = 0.25  # in calibration, of a row from outside Jigsaw: abuse is commoner in those
 _LEAST_POSITIVES = 50  # with fewer, the rank of a single row moves a source's area too far
-_MAX_AUC_LOSS = 0.002  # that the cascade may cost any of these:
-_GUARDED = ((TOXICITY, WRITTEN), (TOXICITY, LABELLED), (TOXICITY, JIGSAW), (HATE, "dynahate"))
-_FALSE_ALARMS = {"fast": 0.04, "accurate": 0.035}  # among the harmless written rows
-_MENTIONS_FLAGGED = 0.005  # by any one label
+_MAX_AUC_LOSS = 0.002  # that the cascade may cost a guarded source
+_QUIET_FLAGGED = 0.005  # by any one label
 
 
 def assembled(name: str, members: Members) -> Artifact:
@@ -37,13 +35,13 @@ def assembled(name: str, members: Members) -> Artifact:
     first = names.index(config.ensemble.first)
     windows = cascade.WindowScores(np.stack(scores, axis=1), held.starts, first)
     weights = _weights(names, windows.member_scores(0), held)
-    level = _clear_below(windows, weights, held)
+    level = _clear_below(windows, weights, members)
     log.info("%s clears below %g, and weighs %s:\n%s", name, level, names, weights)
     served = (windows.member_scores(level) * weights).sum(axis=1)
     model = Artifact(
         config,
         LABELS,
-        _thresholds(served, held, _FALSE_ALARMS[name]),
+        _thresholds(name, served, members),
         row_facts(train=members.rows.whole, validation=held.rows),
         members.rows.seen,
         {WEIGHTS: weights, **members.preprocessor.arrays},
@@ -94,22 +92,26 @@ def _weights(names: list[str], scores: np.ndarray, held: HeldOut) -> np.ndarray:
     return np.array([best(label) for label in range(len(LABELS))], np.float32).T
 
 
-def _clear_below(windows: cascade.WindowScores, weights: np.ndarray, held: HeldOut) -> float:
+def _clear_below(windows: cascade.WindowScores, weights: np.ndarray, members: Members) -> float:
+    held, guarded = members.held_out, members.standards.guarded
+
     def areas(level: float) -> np.ndarray:
         scores = (windows.member_scores(level) * weights).sum(axis=1)
-        return np.array([held.area(scores[:, n], n, source) for n, source in _GUARDED])
+        return np.array([held.area(scores[:, n], n, source) for n, source in guarded])
 
     whole = areas(0)
     return max((at for at in cascade.LEVELS if max(whole - areas(at)) <= _MAX_AUC_LOSS), default=0)
 
 
-def _thresholds(scores: np.ndarray, held: HeldOut, false_alarms: float) -> tuple[float, ...]:
+def _thresholds(name: str, scores: np.ndarray, members: Members) -> tuple[float, ...]:
     """Swearing alone flags nothing. The finer labels take their best cut for macro F1."""
+    held, standards = members.held_out, members.standards
     harmless = held.of(WRITTEN) & (held.rows.targets[:, TOXICITY] < 0.3)
-    fine = held.of(WRITTEN, LABELLED, "dynahate", "hatemoji")
+    fine = held.of(*standards.fine)
     pairs = zip(held.targets[fine].T, scores[fine].T, strict=True)
     chosen = np.array([thresholds.best_for_macro_f1(*pair, slack=1) for pair in pairs])
-    chosen[TOXICITY] = np.quantile(scores[harmless, TOXICITY], 1 - false_alarms)
-    chosen = np.maximum(chosen, np.quantile(scores[held.of("mentions")], 1 - _MENTIONS_FLAGGED, 0))
+    chosen[TOXICITY] = np.quantile(scores[harmless, TOXICITY], 1 - standards.false_alarms[name])
+    for source in standards.quiet:
+        chosen = np.maximum(chosen, np.quantile(scores[held.of(source)], 1 - _QUIET_FLAGGED, 0))
     chosen[PROFANITY] = NEVER
     return tuple(chosen.round(3).tolist())

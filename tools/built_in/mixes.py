@@ -88,11 +88,14 @@ def mixed(parts: Mapping[str, Part], sources: Mapping[str, Examples]) -> Example
 
 
 def weighted(sources: Mapping[str, Examples]) -> Examples:
-    """With targets in tenths, since the solver takes each soft one as two rows."""
+    parts = [
+        replace(own, weights=np.full(len(own), _NBLR_WEIGHTS.get(name, _OTHERS_WEIGHT), np.float32))
+        for name, own in sources.items()
+        if name not in _NOT_FOR_NBLR
+    ]
+    return in_tenths(Examples.joined(parts))
 
-    def part(name: str, rows: Examples) -> Examples:
-        weights = np.full(len(rows), _NBLR_WEIGHTS.get(name, _OTHERS_WEIGHT), np.float32)
-        tenths = np.floor(rows.targets * 10 + 0.01) / 10
-        return replace(rows, targets=tenths, weights=weights)
 
-    return Examples.joined([part(n, own) for n, own in sources.items() if n not in _NOT_FOR_NBLR])
+def in_tenths(rows: Examples) -> Examples:
+    """For NBLR, whose solver takes each soft target as two rows."""
+    return replace(rows, targets=np.floor(rows.targets * 10 + 0.01) / 10)

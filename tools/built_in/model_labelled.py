@@ -29,15 +29,21 @@ class Written(NamedTuple):
     text: str
 
 
-def written_rows() -> Iterator[Written]:
-    for path in sorted(WRITTEN.glob("*.tsv")):
+def languages() -> list[str]:
+    """Those but English, each of which has a folder."""
+    return sorted(path.name for path in WRITTEN.iterdir() if path.is_dir())
+
+
+def written_rows(language: str = "") -> Iterator[Written]:
+    for path in sorted((WRITTEN / language).glob("*.tsv")):
         for line in path.read_text("utf-8").splitlines():
             yield Written(path.stem, *line.split("|", 2))
 
 
-def written(split: str) -> Examples:
+def written(split: str, language: str = "") -> Examples:
     """Whole settings are held out, so that validation meets new subjects and new jargon."""
-    rows = (r for r in written_rows() if (r.setting in VALIDATION_SETTINGS) == (split != "train"))
+    held = split != "train"
+    rows = (row for row in written_rows(language) if (row.setting in VALIDATION_SETTINGS) == held)
     return examples((row.text.encode(), said(row.letters)) for row in rows)
 
 

@@ -14,17 +14,19 @@ from mgel_tf.text import coarse_fingerprint
 log = logging.getLogger("reserved")
 
 
-def reserved_sources() -> Iterator[str]:
+def reserved_sources(multilingual: bool = False) -> Iterator[str]:
+    """An English model is not measured on the corpora that only `multilingual` learns from."""
     for corpus in corpora().values():
-        yield from (f"{corpus.name}:{split}" for split in corpus.splits if split != "train")
+        if multilingual or corpus.use != "multilingual":
+            yield from (f"{corpus.name}:{split}" for split in corpus.splits if split != "train")
 
 
 def reserved_fingerprints(
-    options: ReadOptions, required: str, more: Sequence[str] = ()
+    options: ReadOptions, required: str, more: Sequence[str] = (), multilingual: bool = False
 ) -> np.ndarray:
     """Of every validation, test and audit row at hand. `required` and `more` must be."""
     found = []
-    for source in (*reserved_sources(), *more):
+    for source in (*reserved_sources(multilingual), *more):
         try:
             table = open_source(source, options)
         except InputError as error:

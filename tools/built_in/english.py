@@ -1,0 +1,34 @@
+"""The members of `fast` and `accurate`."""
+
+from dataclasses import replace
+
+from mgel_tf.models.bert import learning as bert
+from mgel_tf.saving.artifact import Artifact
+from mgel_tf.training.run import Run
+from mgel_tf.workflows import training
+from tools.built_in import distilling, mixes
+from tools.built_in.label_maps import HATE, JIGSAW, TOXICITY
+from tools.built_in.members import Members, Standards
+from tools.built_in.rows import LABELLED, WRITTEN
+from tools.built_in.small_encoder import narrowed
+
+
+class EnglishMembers(Members):
+    standards = Standards(
+        guarded=((TOXICITY, WRITTEN), (TOXICITY, LABELLED), (TOXICITY, JIGSAW), (HATE, "dynahate")),
+        fine=(WRITTEN, LABELLED, "dynahate", "hatemoji"),
+        quiet=("mentions",),
+        false_alarms={"fast": 0.04, "accurate": 0.035},
+    )
+
+    def _train(self, name: str, run: Run) -> Artifact:
+        sources = self.rows.sources
+        if name == "nblr":
+            return self._fit(name, distilling.dressed(mixes.weighted(sources)), run)
+        if name == "subword":
+            return self._fit(name, distilling.dressed(mixes.mixed(mixes.SUBWORD, sources)), run)
+        config = self.config.members[name]
+        split = self._split(distilling.dressed(mixes.mixed(mixes.SMALL, sources)))
+        encoder = narrowed(self.config.members["subword"].encoder.start, config.encoder)
+        arrays = bert.tuned(config, encoder, split, run)
+        return replace(training.untrained(config, split), arrays=arrays)
