@@ -41,6 +41,7 @@ class Config:
     calibrate: bool = later(False)
     classes: bool = later(False)
     positive: tuple[str, ...] = later(())
+    languages: tuple[str, ...] = later(())
 
     def files(self) -> list[str]:
         """The user's files that training reads."""

@@ -34,6 +34,7 @@ class Classifier:
     Attributes:
         labels: the names of the scores, in order.
         thresholds: for each label, the score from which a text is flagged.
+        languages: the ISO 639 codes of those that it serves. Empty if its config named none.
     """
 
     def __init__(self, artifact: Artifact) -> None:
@@ -44,6 +45,10 @@ class Classifier:
     @property
     def thresholds(self) -> tuple[float, ...]:
         return self.artifact.thresholds
+
+    @property
+    def languages(self) -> tuple[str, ...]:
+        return self.artifact.languages
 
     @property
     def scorer(self) -> Scorer:

@@ -82,6 +82,8 @@ def config_from(values: Mapping[str, Any]) -> Config:
         raise InputError(f"unknown config key {quoted(other)} for a {kind}; use a {other} config")
     if kind == "mgel" and isinstance(members := values.get("members"), Mapping):
         values = {**values, "members": {name: _member(name, members[name]) for name in members}}
+    if isinstance(codes := values.get("languages"), str):  # --set=languages=en,de
+        values = {**values, "languages": codes.replace(",", " ").split()}
     return settings.build(KINDS[kind].config, values)
 
 

@@ -7,12 +7,14 @@ several words, most of which are not English ones, and a clear lead for a few re
 import functools
 import unicodedata
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import regex
 
+from mgel_tf.errors import InputError, quoted
 from mgel_tf.moderation import lexicon
+from mgel_tf.text import Text, decode_all
 
 _READ = 1000  # characters: more would tell no more
 _NOT_PROSE = regex.compile(r"https?://\S+|www\.\S+|[@#]\w+|<[^<>]*>|&#?\w+;")
@@ -22,6 +24,7 @@ _OTHER_SCRIPT = regex.compile(r"[^\p{Latin}\p{Common}\p{Inherited}]")
 _LOOK_ALIKES = regex.compile(r"[a-z][\p{Cyrillic}\p{Greek}]|[\p{Cyrillic}\p{Greek}][a-z]")
 _LEAST_WORDS, _LEAST_LETTERS = 4, 4  # in the Latin script, and in another
 _MOSTLY, _LEAD, _UNLIKELY = 0.7, 0.7, 0.001
+_FAVOUR = 4  # how many times likelier an expected language is, before the text is read
 # A variety counts as its language, and "zxx" is no language at all.
 _VARIETIES = {"pcm": "en", "yue": "zh", "wuu": "zh", "ary": "ar", "arz": "ar", "nn": "no"}
 _VARIETIES |= {"nb": "no", "uzs": "uz", "hbo": "he", "grc": "el"}
@@ -38,12 +41,30 @@ def known() -> frozenset[str]:
     return frozenset(map(code_of, _identifier().labels)) - {"zxx"}
 
 
-def detect(text: str) -> str | None:
-    """The text's language. None if it is too short, too mixed or too misspelt to tell."""
-    return foreign(text, ())
+def require_known(tags: Collection[str]) -> None:
+    """A wrong code, such as "jp", would make every text in that language a foreign one."""
+    for tag in (tag for tag in tags if code_of(tag) not in known()):
+        raise InputError(
+            f"config key 'languages' has the unknown language {quoted(tag)}; write its ISO 639"
+            ' code, such as "en"'
+        )
 
 
-def foreign(text: str, languages: Collection[str]) -> str | None:
+def unserved(texts: Iterable[Text], served: Collection[str]) -> list[str | None]:
+    """Each text's language, if it is surely none that a model serves. With none, it serves any."""
+    codes = set(map(code_of, served))
+    return [foreign(text, codes) if codes else None for text in decode_all(texts)]
+
+
+def detect(text: str, expected: Collection[str] = ()) -> str | None:
+    """The text's language. None if it is too short, too mixed or too misspelt to tell.
+
+    An `expected` one wins a close call, as between Indonesian and Malay.
+    """
+    return foreign(text, (), expected)
+
+
+def foreign(text: str, languages: Collection[str], expected: Collection[str] = ()) -> str | None:
     """The same, but None too unless it is surely none of `languages`."""
     words, latin = _evidence(text)
     if not words:
@@ -55,7 +76,7 @@ def foreign(text: str, languages: Collection[str]) -> str | None:
     for label, chance in _identifier().rank(" ".join(words)):
         chances[_VARIETIES.get(label, label)] += chance
     leaders = chances.most_common(3)
-    best = leaders[0][0]
+    best = max(leaders, key=lambda own: own[1] * (_FAVOUR if own[0] in expected else 1))[0]
     unclear = latin and sum(chance for _, chance in leaders) < _LEAD
     doubted = set(languages) if best == "en" else {*languages, "en"}
     if best == "zxx" or unclear or sum(chances[own] for own in doubted) >= _UNLIKELY:

@@ -30,6 +30,10 @@ class Artifact:
     coarse_seen: bool = False  # whether `seen` has coarse fingerprints, as before format 3
 
     @property
+    def languages(self) -> tuple[str, ...]:
+        return self.config.languages
+
+    @property
     def benign(self) -> np.ndarray:
         """bool [labels]: the classes, such as "none", that stand beside abusive ones."""
         positive = self.config.positive or self.labels

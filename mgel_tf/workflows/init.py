@@ -10,13 +10,14 @@ from mgel_tf.config import settings
 from mgel_tf.config.settings import values_of
 from mgel_tf.errors import InputError, listed, quoted
 from mgel_tf.models.registry import config_from, load_config
+from mgel_tf.moderation import languages
 from mgel_tf.saving.artifact import Artifact
 
 log = logging.getLogger(__name__)
 
 # The other keys shaped what the model has learned.
 _FREE: tuple[str, ...] = ("seed", "split_seed", "threshold", "windows", "disguise", "skip_quotes")
-_FREE += ("nblr", "training", "joint", "members")
+_FREE += ("languages", "nblr", "training", "joint", "members")
 # These suited the first run's device and corpus. On most processors, half precision is slower.
 _AFRESH = {"precision": "float32", "xla": False, "steps_per_epoch": 0}
 
@@ -58,5 +59,7 @@ def _with_overrides(artifact: Artifact, overrides: Mapping[str, Any]) -> Artifac
     for section in values.keys() & {"training", "joint"}:
         values[section] = {**values[section], **_AFRESH}
     config = config_from(settings.merged(values, own))
+    if "languages" in own:
+        languages.require_known(config.languages)
     members = {n: _with_overrides(m, inner.get(n, {})) for n, m in artifact.members.items()}
     return replace(artifact, config=config, members=members)

@@ -18,6 +18,7 @@ from mgel_tf.models import loading, registry
 from mgel_tf.models.classifier import claim_tensorflow
 from mgel_tf.models.mgel.config import MgelConfig, SavedMember
 from mgel_tf.models.preprocessor import Preprocessor
+from mgel_tf.moderation import languages
 from mgel_tf.saving import model_folder
 from mgel_tf.saving.artifact import Artifact
 from mgel_tf.training import checkpoints
@@ -103,6 +104,7 @@ def untrained(config: Config, split: Split) -> Artifact:
     """A model's artifact, less what it has yet to learn."""
     rows = split.train
     rows.require_both_classes()
+    languages.require_known(config.languages)
     data = data_facts(config, train=rows, validation=split.validation)
     flagging = config.positive if config.classes else rows.labels
     thresholds = tuple(DEFAULT_THRESHOLD if own in flagging else NEVER for own in rows.labels)
