@@ -37,6 +37,8 @@ def for_share(
     Texts that another rule gives the action use up some of the share. Hidden ones need no review.
     """
     others = replace(policy, review={}, hide=policy.hide if action == "review" else {})
+    if action == "hide" and policy.languages is None:  # the model's spare no text from hiding
+        others = replace(others, languages=())
     decisions = others.judge(model, texts, scores)
     free = [d.rule == "threshold" or (d.rule, d.action) == ("level", "allow") for d in decisions]
     taken = sum(d.action == action and not own for d, own in zip(decisions, free, strict=True))

@@ -1,7 +1,8 @@
 """A community's rules, which turn a model's scores into actions: allow, review or hide.
 
 The first rule that applies decides: a correction, a blocked word, another language, a level to
-hide from, a level to review from.
+hide from, a level to review from. A policy that names no languages takes the model's, and those
+yield to a level to hide from.
 """
 
 import os
@@ -31,6 +32,8 @@ class Model(Protocol):
     def labels(self) -> Sequence[str]: ...
     @property
     def thresholds(self) -> Sequence[float]: ...
+    @property
+    def languages(self) -> Sequence[str]: ...
 
 
 class Level(NamedTuple):
@@ -58,7 +61,7 @@ class Policy:
 
     allow: AllowList = AllowList(())
     block: BlockList = BlockList(())
-    languages: tuple[str, ...] = ()
+    languages: tuple[str, ...] | None = None  # None for the model's, and empty for any
     corrections: Corrections | None = None
     review: Mapping[str, Level] = field(default_factory=dict)
     hide: Mapping[str, Level] = field(default_factory=dict)
@@ -103,9 +106,11 @@ class Policy:
             given = np.array(for_labels(own, model.labels))
             scores[row] = np.where(np.isnan(given), scores[row], given)
         decisions = self._by_levels(model, scores)
+        own_key = self.languages
+        served = tuple(map(languages.code_of, model.languages)) if own_key is None else own_key
         for row, text in enumerate(plain):
             ruled = row in corrected and _corrected(decisions[row], corrected[row], model.labels)
-            decisions[row] = ruled or self._by_text(decisions[row], text, model.labels)
+            decisions[row] = ruled or self._by_text(decisions[row], text, model.labels, served)
         return decisions
 
     def warm_up(self) -> None:
@@ -133,13 +138,17 @@ class Policy:
             decisions.append(Decision(ACTIONS[rank], reason, rule, own, flag, why))
         return decisions
 
-    def _by_text(self, scored: Decision, text: str, labels: Sequence[str]) -> Decision:
+    def _by_text(
+        self, scored: Decision, text: str, labels: Sequence[str], served: Sequence[str]
+    ) -> Decision:
         # Blanks would let the words on both sides of an allowed one pass for a blocked phrase.
         if self.block.words and (word := self.block.find(self.allow.blanked(text, ";"))):
             reason, grounds = f"blocked word {quoted(word)}", overall(labels)
             return Decision("hide", reason, "block", scored.scores, True, grounds)
-        if self.languages and (code := languages.foreign(self.allow.blanked(text), self.languages)):
-            reason = f"language {quoted(code)} is not among {listed(self.languages)}"
+        if self.languages is None and scored.action == "hide":
+            return scored
+        if served and (code := languages.foreign(self.allow.blanked(text), served)):
+            reason = f"language {quoted(code)} is not among {listed(served)}"
             return Decision("review", reason, "language", *scored[3:5], overall(labels))
         return scored
 

@@ -112,7 +112,9 @@ class _File:
                 self._refuse(fault, action, name)
         return {name: Level(float(own), self._place(action, name)) for name, own in table.items()}
 
-    def _languages(self) -> tuple[str, ...]:
+    def _languages(self) -> tuple[str, ...] | None:
+        if "languages" not in self._values:
+            return None
         codes = {languages.code_of(tag): tag for tag in self._words("languages")}
         for code in sorted(codes.keys() - languages.known()) if codes else ():
             fault = f'unknown language {quoted(codes[code])}; write its ISO 639 code, such as "en"'

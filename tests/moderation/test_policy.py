@@ -9,7 +9,7 @@ from mgel_tf.moderation import languages
 from mgel_tf.moderation.policy import Policy
 from mgel_tf.moderation.policy_file import write_levels
 
-MODEL = SimpleNamespace(labels=("insult", "toxicity", "threat"), thresholds=(0.5, 0.5, 0.5))
+MODEL = SimpleNamespace(labels=("insult", "toxicity", "threat"), thresholds=[0.5] * 3, languages=())
 RULES = """
 allow = ["Quibnarf Smith"]  # a member
 block = ["quibnarf", "go away"]
