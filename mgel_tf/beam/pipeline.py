@@ -28,8 +28,9 @@ from mgel_tf.data.readers.selection import Selection
 from mgel_tf.data.readers.table import ReadOptions, Row, Table
 from mgel_tf.errors import InputError
 from mgel_tf.formatting import to_json
+from mgel_tf.moderation import languages
 
-COUNTS = ("read", "scored", "rejected", "unreadable_files")
+COUNTS = ("read", "scored", "rejected", "unreadable_files", "unserved")
 _NAMESPACE, _REJECTS = "mgel_tf", "rejects"
 _BATCH_WEIGHT, _LEAST_WEIGHT = 1 << 16, 64  # so a batch has at most 1,024 rows
 
@@ -63,8 +64,9 @@ def score_files(
     reading: ReadOptions,
     keep_columns: Sequence[str] | None,
     options: PipelineOptions,
+    served: Sequence[str] = (),
 ) -> dict[str, int]:
-    """Returns the `COUNTS`."""
+    """Returns the `COUNTS`. "unserved" texts are surely in none of the languages `served`."""
     pipeline = beam.Pipeline(options=options)
     read = beam.FlatMap(_rows, replace(reading, keep_bad_rows=True), keep_columns)
     rows = pipeline | beam.Create(files) | "Read" >> read.with_outputs(_REJECTS, main="texts")
@@ -72,7 +74,8 @@ def score_files(
     # So that one large file is scored by many workers. On this machine, it holds every row.
     if not is_local(options) or len(files) < (workers or os.cpu_count() or 1):
         texts = texts | beam.Reshuffle()
-    scored = texts | RunInference(_RowHandler(handler)) | "Format" >> beam.MapTuple(_line)
+    results = texts | RunInference(_RowHandler(handler))
+    scored = results | "Format" >> beam.MapTuple(_line, served=served)
     for name, lines in (("scores", scored), (_REJECTS, rows[_REJECTS])):
         _ = lines | f"Write {name}" >> beam.io.WriteToText(FileSystems.join(output, name), ".jsonl")
     with loopback_only() if is_local(options) else contextlib.nullcontext():
@@ -114,8 +117,10 @@ def _reject(count: str, **fields: Any) -> beam.pvalue.TaggedOutput:
     return beam.pvalue.TaggedOutput(_REJECTS, to_json(fields))
 
 
-def _line(cells: bytes, result: PredictionResult) -> str:
+def _line(cells: bytes, result: PredictionResult, served: Sequence[str] = ()) -> str:
     _count("scored")
+    if served and any(languages.unserved([result.example], served)):
+        _count("unserved")
     return to_json(with_added(pickle.loads(cells), result.inference))
 
 

@@ -44,7 +44,8 @@ def run(values: flags.FlagValues, beam_flags: Sequence[str]) -> None:
     try:
         found = {pattern: pipeline.matches(pattern) for pattern in values.input}
         taken = pipeline.matches(f"{values.output.rstrip('/')}/*.jsonl")
-        policy = options.policy(values, MgelModelHandler(values.model).read_artifact())
+        artifact = MgelModelHandler(values.model).read_artifact()
+        policy = options.policy(values, artifact)
     except ValueError as error:  # Beam's, for a file system whose package is not installed
         raise InputError(str(error)) from error
     for pattern in (pattern for pattern, files in found.items() if not files):
@@ -54,14 +55,16 @@ def run(values: flags.FlagValues, beam_flags: Sequence[str]) -> None:
     handler = MgelModelHandler(values.model, skip_quotes=values.skip_quotes, policy=policy)
     files = sorted({file for own in found.values() for file in own})
     reading, kept = options.read_options(values), options.keep_columns(values)
+    served = artifact.languages
     here = pipeline.is_local(chosen) and "://" not in values.output
     with (
         _staged(Path(values.output), files)
         if here
         else contextlib.nullcontext(values.output) as output
     ):
-        counts = pipeline.score_files(files, output, handler, reading, kept, chosen)
+        counts = pipeline.score_files(files, output, handler, reading, kept, chosen, served)
     print("{read:,} rows: {scored:,} scored, {rejected:,} rejected".format(**counts))
+    options.warn_of_unserved(counts["unserved"], counts["scored"], values.model, served)
     if counts["unreadable_files"]:
         raise InputError(
             f"{counts['unreadable_files']:,} of the files could not be read to their end; the"

@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import logging
 import os
 import stat
 import sys
@@ -22,6 +23,8 @@ from mgel_tf.training.run import STRATEGIES
 
 if TYPE_CHECKING:
     from mgel_tf.moderation.policy import Model, Policy
+
+log = logging.getLogger(__name__)
 
 SOURCE = "a file, - for standard input, a corpus such as olid:train, or tfds:NAME:SPLIT"
 
@@ -165,6 +168,16 @@ def output_file(path: str, source: str | None) -> Path:
         require_outside_models(target)
         atomic.require_writable(target.resolve())  # /dev/stdout may lead to a file
     return target
+
+
+def warn_of_unserved(count: int, total: int, model: str, served: Sequence[str]) -> None:
+    if count:
+        log.warning(
+            "%s of %s texts were surely in a language that the model does not serve (it serves"
+            " %s), so their scores mean little%s",
+            *(f"{count:,}", f"{total:,}", listed(served, 50)),
+            "" if model == "multilingual" else "; try --model=multilingual",
+        )
 
 
 def require_apart(output: os.stat_result, source: str | None, name: str) -> None:

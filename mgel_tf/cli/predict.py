@@ -8,6 +8,7 @@ import contextlib
 import logging
 import os
 import sys
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
@@ -26,6 +27,7 @@ from mgel_tf.data.sources import open_source, warn_of_nulls
 from mgel_tf.errors import InputError, quoted
 from mgel_tf.evaluation import flagging
 from mgel_tf.models import loading
+from mgel_tf.moderation import languages
 from mgel_tf.moderation.policy import Policy
 from mgel_tf.progress import progress
 from mgel_tf.saving.artifact import Artifact
@@ -62,7 +64,8 @@ def run(values: flags.FlagValues, texts: Sequence[str]) -> None:
     table = _table(values, texts, artifact.config.split_seed)
     kept = Selection(table, options.keep_columns(values))
     once = not (source or values.explain) and sum(map(len, texts)) <= _FEW_CHARACTERS
-    results = _score(_posts(table, kept), artifact, policy, typed, values.explain, once)
+    unserved = Counter[str | None]()
+    results = _score(_posts(table, kept), artifact, policy, typed, values.explain, once, unserved)
     first = next(results, None)  # so that bad input prints its error and nothing else
     results = chain([first] if first else [], results)
     with (
@@ -73,6 +76,8 @@ def run(values: flags.FlagValues, texts: Sequence[str]) -> None:
         shown = results if stream.isatty() else progress("Scoring", results, unit="rows")
         more = values.explain, bool(policy), artifact.config.classes
         write(stream, Layout(kept.columns, table.text_column, artifact.labels, *more), shown)
+    count = unserved.total() - unserved[None]
+    options.warn_of_unserved(count, unserved.total(), values.model, artifact.languages)
 
 
 def _output(path: str | None, source: str | None) -> Path | None:
@@ -121,8 +126,9 @@ def _score(
     typed: bool,
     explain: bool,
     once: bool,
+    unserved: Counter[str | None],
 ) -> Iterator[Result]:
-    """Lines that are `typed` at a terminal are answered one by one."""
+    """Lines that are `typed` at a terminal are answered one by one. `unserved` is added to."""
     model = None
     for batch in ([post] for post in posts) if typed else batched(posts, batch_weight):
         cells, texts = zip(*batch, strict=True)
@@ -139,3 +145,5 @@ def _score(
         rounded = scores.astype(float).round(9).tolist()
         spans = model.explain(read) if explain else [[]] * len(batch)
         yield from map(Result, cells, texts, rounded, flagged, spans, *said)
+        # After the results, which need not wait for the identifier to load.
+        unserved.update(languages.unserved(texts, artifact.languages))

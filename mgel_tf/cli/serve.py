@@ -31,8 +31,6 @@ from mgel_tf.serving.service import Service
 
 log = logging.getLogger(__name__)
 
-_ENGLISH = ("fast", "accurate")
-
 
 def define(values: flags.FlagValues) -> None:
     options.define_model(values)
@@ -44,7 +42,7 @@ def define(values: flags.FlagValues) -> None:
     )
     flags.DEFINE_string("keys_file", None, "API keys, one to a line", values)
     flags.DEFINE_bool("allow_anyone", False, "serve beyond this machine without keys", values)
-    flags.DEFINE_list("languages", None, "those to accept; en for fast and accurate", values)
+    flags.DEFINE_list("languages", None, "those a request may name; else the model's", values)
     flags.DEFINE_integer("max_waiting", 1000, "requests in a queue, before 429", 1, None, values)
 
 
@@ -71,15 +69,12 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
 def _service(sources: reloading.Sources, values: flags.FlagValues) -> Service:
     artifact, policy = sources.read()
     _prepare_process()
-    languages = (
-        ["en"] * (sources.model in _ENGLISH) if values.languages is None else values.languages
-    )
     service = Service(
         loading.build(artifact),
         sources.name,
         reloading.version_of(artifact),
         policy,
-        [language.lower() for language in languages],
+        values.languages,
         Lanes(values.max_waiting),
     )
     service.warm_up()

@@ -25,7 +25,7 @@ def attribute_scores(
     labels, scales = service.labels, service.model.artifact.scales
     raw = np.array([own.decision.scores for own in judged])
     scores = np.stack([rescaled(raw[:, n], scales.get(name)) for n, name in enumerate(labels)], 1)
-    for row, (decision, correction) in zip(scores, judged, strict=True):
+    for row, (decision, correction, _) in zip(scores, judged, strict=True):
         if correction:  # a moderator's answer needs no scale
             given = np.array(for_labels(correction, labels))
             row[:] = np.where(np.isnan(given), row, given)

@@ -29,6 +29,8 @@ class Metrics:
         self._actions = counter("mgel_actions", "Texts, by their action", "action", *ACTIONS)
         self.reloads = counter("mgel_reloads", "SIGHUPs", "result", "done", "failed")
         self.left_out = counter("mgel_left_out", "Attributes asked for and not scored", "attribute")
+        # The identifier's own codes, so at most some 140 series.
+        self.unserved = counter("mgel_unserved", "Texts in a language not served", "language")
         self._model = prometheus.Info("mgel_model", "The model that answers", registry=registry)
         self._waiting = prometheus.Gauge("mgel_waiting", "Requests in a queue", registry=registry)
 

@@ -1,5 +1,6 @@
 """The Perspective API's `comments:analyze` and `comments:suggestscore`."""
 
+import asyncio
 import math
 import re
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ from pydantic.alias_generators import to_camel
 
 from mgel_tf.data.readers.columns import fold, label_named
 from mgel_tf.errors import listed, quoted
+from mgel_tf.moderation import languages
 from mgel_tf.serving.attribute_scores import attribute_scores
 from mgel_tf.serving.requests import Refusal
 from mgel_tf.serving.service import Service, require_comment
@@ -88,9 +90,10 @@ def label_for(attribute: str, labels: Sequence[str]) -> str | None:
 
 
 async def analyze(service: Service, request: Analysis) -> dict[str, Any]:
-    text, languages = request.comment.text, _languages(service, request)
+    text = request.comment.text
     require_comment(text)
-    labels = _answerable(service, request)
+    detected = await asyncio.to_thread(_detected, service, request)
+    labels = _answerable(service, request, detected)
     most = _MOST_SPANS // max(len(labels), len(PRODUCTION))
     pieces = _sentences(text, most) if request.span_annotations else [text]
     judged = await service.judge([text], pieces if len(pieces) > 1 else [])
@@ -101,7 +104,8 @@ async def analyze(service: Service, request: Analysis) -> dict[str, Any]:
         own = scores[:, service.labels.index(label)]
         if answer := _answer(own, bounds, request.requested_attributes[name].score_threshold):
             answers[name] = answer
-    return {"attributeScores": answers, "languages": languages, **_echo(service, request)}
+    used = request.languages or detected
+    return {"attributeScores": answers, "languages": used, **_echo(request, detected)}
 
 
 async def suggest(service: Service, request: Suggestion) -> dict[str, Any]:
@@ -112,7 +116,8 @@ async def suggest(service: Service, request: Suggestion) -> dict[str, Any]:
     }
     if not request.do_not_store:
         await service.correct(request.comment.text, labels)
-    return {"requestedLanguages": request.languages, **_echo(service, request)}
+    detected = await asyncio.to_thread(_detected, service, request)
+    return {"requestedLanguages": request.languages, **_echo(request, detected)}
 
 
 def refusal(error: Refusal) -> tuple[int, dict[str, Any]]:
@@ -135,16 +140,16 @@ def _label(service: Service, attribute: str) -> str:
     )
 
 
-def _answerable(service: Service, request: Analysis) -> dict[str, str]:
-    """The label for each attribute. A text's language is never guessed, so never refused.
+def _answerable(service: Service, request: Analysis, detected: list[str]) -> dict[str, str]:
+    """The label for each attribute. Only a language that is named is refused, never one detected.
 
     One of Perspective's that we lack is left out, since an error would cost a client the others.
     """
     names = list(request.requested_attributes)
     if not names:
         raise Refusal("No attribute was requested.", cause="NO_REQUESTED_ATTRIBUTES")
-    named = {re.split("[-_]", language.lower())[0] for language in request.languages}
-    foreign = named and service.languages and named.isdisjoint(service.languages)
+    named = set(map(languages.code_of, request.languages))
+    foreign = named and service.accepted and named.isdisjoint(service.accepted)
     for name in [name for name in names if not label_for(name, service.labels)]:
         if (plain := _SUFFIX.sub("", name)) in (*PRODUCTION, *_OTHERS):
             service.metrics.left_out.labels(plain).inc()
@@ -154,7 +159,7 @@ def _answerable(service: Service, request: Analysis) -> dict[str, str]:
     labels = {name: _label(service, name) for name in names}
     if foreign and names:
         asked = request.languages
-        facts = {"attribute": names[0], "detectedLanguages": asked, "requestedLanguages": asked}
+        facts = {"attribute": names[0], "detectedLanguages": detected, "requestedLanguages": asked}
         raise Refusal(
             f"Attribute {names[0]} does not support request languages: {', '.join(asked)}",
             cause="LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE",
@@ -163,13 +168,17 @@ def _answerable(service: Service, request: Analysis) -> dict[str, str]:
     return labels
 
 
-def _languages(service: Service, request: _About) -> list[str]:
-    return request.languages or [*service.languages, "en"][:1]
+def _detected(service: Service, request: _About) -> list[str]:
+    """The text's language. When that is unsure, those requested, or else the model's first."""
+    ours = [*service.accepted, *service.model.languages]
+    expected = set(map(languages.code_of, request.languages or ours))
+    code = languages.detect(request.comment.text, expected)
+    return [code] if code else request.languages or [*ours, "en"][:1]
 
 
-def _echo(service: Service, request: _About) -> dict[str, Any]:
+def _echo(request: _About, detected: list[str]) -> dict[str, Any]:
     token = {"clientToken": request.client_token} if request.client_token else {}
-    return {"detectedLanguages": _languages(service, request), **token}
+    return {"detectedLanguages": detected, **token}
 
 
 def _sentences(text: str, most: int) -> list[str]:

@@ -5,10 +5,12 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mgel_tf.errors import InputError
 from mgel_tf.explain.explanations import Span
+from mgel_tf.moderation import languages
 from mgel_tf.moderation.corrections import Answers
 from mgel_tf.moderation.policy import Decision, Policy
 from mgel_tf.serving.lanes import LIMITS, Lanes, Work, cost
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 COMMENT_BYTES = 20_480  # Perspective's limit
-NO_POLICY = Policy()
+NO_POLICY = Policy(languages=())
 _EXPLAINING = 16  # a text is scored about so many times over
 _writer = ThreadPoolExecutor(1)  # so that a slow disk holds no thread that replies need
 
@@ -30,6 +32,7 @@ _writer = ThreadPoolExecutor(1)  # so that a slow disk holds no thread that repl
 class Judged(NamedTuple):
     decision: Decision
     correction: Answers | None
+    unserved: str | None  # its language, if that is surely none of the model's
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +41,7 @@ class Service:
     name: str
     version: str
     policy: Policy = NO_POLICY
-    languages: Sequence[str] = ()
+    languages: Sequence[str] | None = None  # that a request may name. None for the model's
     lanes: Lanes = field(default_factory=Lanes)
     metrics: Metrics = field(default_factory=Metrics)
     least_cost: int = 0  # for the calls of a batch, which take the lane of the whole
@@ -47,15 +50,25 @@ class Service:
     def labels(self) -> tuple[str, ...]:
         return self.model.labels
 
+    @property
+    def accepted(self) -> list[str]:
+        """The languages that a request may name. Empty for any."""
+        tags = self.model.languages if self.languages is None else self.languages
+        return list(map(languages.code_of, tags))
+
     def warm_up(self) -> None:
         self.policy.warm_up()
+        languages.detect("dies ist kein englischer Satz")  # loads the identifier
         self._judged(["a first text", "and a long one " * 100])
         self.model.warm_up()
 
     async def judge(self, texts: Sequence[Text], parts: Sequence[str] = ()) -> list[Judged]:
         """For the texts and then the `parts` of them, which the metrics do not count again."""
         found = await self._in_lane(self._judged, [*texts, *parts])
-        self.metrics.count(self.labels, [own.decision for own in found[: len(texts)]])
+        counted = found[: len(texts)]
+        self.metrics.count(self.labels, [own.decision for own in counted])
+        for code in filter(None, (own.unserved for own in counted)):
+            self.metrics.unserved.labels(code).inc()
         return found
 
     async def explain(self, texts: Sequence[str]) -> list[list[Span]]:
@@ -82,9 +95,9 @@ class Service:
 
     def _judged(self, texts: list[Text]) -> list[Judged]:
         decisions, corrections = self.policy.decide(self.model, texts), self.policy.corrections
-        if corrections is None:
-            return [Judged(decision, None) for decision in decisions]
-        return list(map(Judged, decisions, corrections.look_up(decode_all(texts))))
+        answers = repeat(None) if corrections is None else corrections.look_up(decode_all(texts))
+        unserved = languages.unserved(texts, self.model.languages)
+        return list(map(Judged, decisions, answers, unserved))
 
     def _explained(self, texts: list[Text]) -> list[list[Span]]:
         return self.model.explain(self.policy.to_score(texts))
