@@ -13,6 +13,8 @@ from mgel_tf.errors import InputError
 
 MAX_TEXT_BYTES = 1 << 20
 MAX_NORMALISED_BYTES = 3 << 19  # after NFKC, which every tokenizer here may apply
+# For use inside a pattern's brackets: the scripts in which no space ends a word.
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _MOST_GROWTH = 11  # of U+FDFA, under NFKC
 # Small enough that a batch's n-grams stay in the processor's cache.
 _BATCH_CHARACTERS = 1 << 16

@@ -3,23 +3,30 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
-from typing import TypedDict
+from itertools import groupby, pairwise
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 import regex
 
 from mgel_tf.evaluation import flagging
 from mgel_tf.evaluation.scales import log_odds
+from mgel_tf.text import UNSPACED
 
 LEAST_SCORE = 0.1  # a near miss is explained too
 MOST_WINDOWS = 16  # of a long text, the highest scoring
 _MOST_LEFT_OUT = 16  # words of a window; each costs a score of the whole window
 _SHARE = 0.5  # of a window's weightiest word
-_LETTER = r"[\w--[\p{Han}\p{Hiragana}\p{Katakana}]]"
+_REACH = 6  # characters on each side, in a script without spaces
+_UNSPACED = rf"[{UNSPACED}ーｰ]"  # Japanese's long vowel is of no script
+_STARTS_UNSPACED = regex.compile(_UNSPACED)
+_LETTER = rf"[\w--{_UNSPACED}]"
 _SPACED_OUT = rf"{_LETTER}(?:[ ._/+-]{_LETTER}(?![\w'’*])){{2,}}"
 _JOINED = rf"{_LETTER}+(?:['’*!@$#\p{{Cf}}]+{_LETTER}+)*"
-_WORD = regex.compile(rf"(?V1){_SPACED_OUT}|{_JOINED}|(?![\x00-\x20])\X")
+_KATAKANA = r"(?:(?=[\p{Katakana}ーｰ])\X){1,8}"  # a run of it is one word, as Unicode has it
+# A Thai vowel, or a long one in Japanese, stays with the character that it is spoken with.
+_CHARACTER = r"(?![\x00-\x20])(?:[เ-ไ](?=\p{Thai}))?\X[ะาーｰ]*"
+_WORD = regex.compile(rf"(?V1){_SPACED_OUT}|{_JOINED}|{_KATAKANA}|{_CHARACTER}")
 
 
 class Span(TypedDict):
@@ -29,8 +36,18 @@ class Span(TypedDict):
     weight: float  # what it adds to the label's log odds
 
 
+class Context(NamedTuple):
+    """A word as it is scored alone. A character needs its neighbours, to spell a word with."""
+
+    before: str
+    word: str
+    after: str
+
+
 @dataclass(frozen=True)
 class Window:
+    """In a script without spaces, each character counts as a word."""
+
     text: str
     start: int  # in its whole text
 
@@ -43,11 +60,33 @@ class Window:
     def words(self) -> list[str]:
         return [self.text[start:end] for start, end in self.bounds]
 
-    def without(self, word: str) -> str:
-        """Every copy goes, since one copy would stand in for another."""
-        cuts = [
-            at for own, w in zip(self.bounds, self.words, strict=True) if w == word for at in own
+    @cached_property
+    def runs(self) -> list[range]:
+        """The words' places. Characters that no space or sign parts share a run."""
+        unspaced = [bool(_STARTS_UNSPACED.match(word)) for word in self.words]
+        starts = [
+            n
+            for n, (start, _) in enumerate(self.bounds)
+            if not (n and unspaced[n - 1] and unspaced[n] and self.bounds[n - 1][1] == start)
         ]
+        return [range(*ends) for ends in pairwise([*starts, len(unspaced)])]
+
+    @cached_property
+    def contexts(self) -> list[Context]:
+        return [
+            Context(
+                "".join(self.words[max(n - _REACH, run.start) : n]),
+                self.words[n],
+                "".join(self.words[n + 1 : min(n + 1 + _REACH, run.stop)]),
+            )
+            for run in self.runs
+            for n in run
+        ]
+
+    def without(self, word: Context) -> str:
+        """Every copy goes, since one copy would stand in for another."""
+        pairs = zip(self.bounds, self.contexts, strict=True)
+        cuts = [at for own, context in pairs if context == word for at in own]
         kept = list(pairwise([0, *cuts, len(self.text)]))[::2]
         return "".join(self.text[start:end] for start, end in kept)
 
@@ -64,13 +103,15 @@ def occlusion(score: Callable[[list[str]], np.ndarray], window: Window) -> np.nd
     The first alone would miss both of two insults that each suffice. It is found only for the
     words that give most alone.
     """
-    distinct = {word: place for place, word in enumerate(dict.fromkeys(window.words))}
+    distinct = {word: place for place, word in enumerate(dict.fromkeys(window.contexts))}
     words = list(distinct)
-    odds = log_odds(score([window.text, "", *words]))
-    weights = odds[2:] - odds[1]
-    best = np.argsort(-odds[2:].max(axis=1), kind="stable")[:_MOST_LEFT_OUT]
+    present, absent = list(map("".join, words)), [word.before + word.after for word in words]
+    texts = list(dict.fromkeys([window.text, "", *present, *absent]))
+    odds, rows = log_odds(score(texts)), {text: row for row, text in enumerate(texts)}
+    weights = odds[[rows[text] for text in present]] - odds[[rows[text] for text in absent]]
+    best = np.argsort(-(odds[rows[""]] + weights).max(axis=1), kind="stable")[:_MOST_LEFT_OUT]
     weights[best] += odds[0] - log_odds(score([window.without(words[n]) for n in best]))
-    return weights[[distinct[word] for word in window.words]] / 2
+    return weights[[distinct[word] for word in window.contexts]] / 2
 
 
 def telling(scores: np.ndarray, whole: np.ndarray, thresholds: Sequence[float]) -> np.ndarray:
@@ -86,10 +127,19 @@ def telling(scores: np.ndarray, whole: np.ndarray, thresholds: Sequence[float]) 
 
 
 def spans_in(window: Window, weights: np.ndarray, label: str) -> Iterator[Span]:
-    """`weights` are one label's, [words]."""
-    for word in np.flatnonzero((weights > 0) & (weights >= _SHARE * weights.max(initial=0))):
-        start, end = (window.start + at for at in window.bounds[word])
-        yield Span(start=start, end=end, label=label, weight=round(float(weights[word]), 4))
+    """`weights` are one label's, [words].
+
+    A weighty character's span takes in lighter ones beside it, since a word's ends weigh less.
+    """
+    least = _SHARE * weights.max(initial=0)
+    near = (weights > 0) & (weights >= least / 2)
+    groups = (list(own) for run in window.runs for kept, own in groupby(run, near.item) if kept)
+    for words in groups:
+        if weights[words].max() >= least:
+            first, last = window.bounds[words[0]], window.bounds[words[-1]]
+            start, end = window.start + first[0], window.start + last[1]
+            weight = round(float(weights[words].sum()), 4)
+            yield Span(start=start, end=end, label=label, weight=weight)
 
 
 def joined(spans: Iterable[Span]) -> list[Span]:

@@ -7,9 +7,10 @@ from typing import Any
 
 import regex
 
-# In these scripts no space ends a word, so each character is a token.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_TOKEN = regex.compile(rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+(?:['’][tT]\b)?|\S", regex.V1)
+from mgel_tf.text import UNSPACED
+
+# In a script without spaces, each character is a token.
+_TOKEN = regex.compile(rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]+(?:['’][tT]\b)?|\S", regex.V1)
 _ASCII_TOKEN = re.compile(r"[A-Za-z0-9]+(?:'[tT]\b)?|\S")  # the same, and four times as quick
 _END = ""
 

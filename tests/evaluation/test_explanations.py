@@ -9,10 +9,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
+import mgel_tf
 from mgel_tf.explain import explanations
 from mgel_tf.explain.explanations import Window
 
 PIECES = ["idiot", "you", " ", "  ", "\n", "!", "ﬁ", "É", "e\u0301", "🙂", "没有", "\u200b", "\xa0"]
+UNSPACED = {  # an insult, and a sentence with a place for it
+    "王八蛋": "我昨天在图书馆里看了一整天的书然后在回家的路上遇到了那个{}他正在买东西",
+    "バーカ": "今日は天気がいいので公園まで散歩に行きましたが{}と言われて家に帰りました",
+    "ไอ้ควาย": "วันนี้อากาศดีมากเราไปเดินเล่นที่สวน{}แล้วก็กลับบ้านไปกินข้าว",
+}
 
 
 def marked(model, text, label="insult"):
@@ -44,6 +50,26 @@ def test_occlusion_finds_both_of_two_words_that_each_suffice():
     window = Window("a bad and worse and bad day", 10)
     spans = explanations.spans_in(window, explanations.occlusion(score, window)[:, 0], "x")
     assert [(span["start"], span["end"]) for span in spans] == [(12, 15), (20, 25), (30, 33)]
+
+
+@pytest.mark.parametrize("copies", [1, 2])
+@pytest.mark.parametrize("insult", UNSPACED)
+def test_occlusion_finds_a_word_that_no_space_ends_and_no_character_tells(insult, copies):
+    def score(texts):
+        return np.array([[0.9 if insult in text else 0.1] for text in texts])
+
+    window = Window(UNSPACED[insult].format(insult) * copies, 0)
+    spans = explanations.spans_in(window, explanations.occlusion(score, window)[:, 0], "x")
+    assert [window.text[span["start"] : span["end"]] for span in spans] == [insult] * copies
+
+
+def test_nblr_marks_a_word_that_no_space_ends():
+    plain = [(insult, own.format("")) for insult, own in UNSPACED.items()]
+    pairs = [(own[:at], insult, own[at:]) for insult, own in plain for at in range(len(own))]
+    texts = [text for a, insult, b in pairs for text in (a + insult + b, b + a)]
+    model = mgel_tf.train("nblr", texts, {"insult": [1, 0] * len(pairs)})
+    for insult, sentence in UNSPACED.items():
+        assert marked(model, sentence.format(insult)) == [insult]
 
 
 def test_a_long_texts_work_is_bounded_and_each_label_keeps_its_best_window():
