@@ -38,9 +38,10 @@ def test_python_values_and_a_lone_item_become_plain_ones(tmp_path):
 
 
 def test_a_file_extends_a_packaged_config_and_overrides_win(tmp_path):
-    (tmp_path / "mine.toml").write_text('extends = "fast"\nseed = 3\n[nblr]\nc = 9\n')
+    (tmp_path / "mine.toml").write_text('extends = "fast"\nseed = 3\n[members.nblr.nblr]\nc = 9\n')
     config = load_config(tmp_path / "mine.toml", {"seed": 4})
-    assert (config.seed, config.nblr.c, config.ngrams.min_texts) == (4, 9.0, 2)
+    nblr = config.members["nblr"]
+    assert (config.seed, nblr.nblr.c, nblr.ngrams.min_texts) == (4, 9.0, 3)
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from tools.built_in.reserved import reserved_fingerprints
 POST = "The bridge was rebuilt in stone after the flood, as the parish records show. " * 40
 
 
-@pytest.fixture(params=packing.PRESETS)
+@pytest.fixture(params=["fast", "accurate"])
 def model(request):
     return request.getfixturevalue(request.param)
 
@@ -139,10 +139,12 @@ def test_packing_keeps_each_weight_to_within_half_a_step_and_stores_nothing_twic
         np.testing.assert_allclose(opened.members["subword"].arrays[name], array, atol=0.5 / 127)
 
 
-def test_the_written_rows_are_many_and_well_formed():
-    rows = list(model_labelled.written_rows())
-    assert len({row.text for row in rows}) >= 12_000
-    assert set(model_labelled.VALIDATION_SETTINGS) < {row.setting for row in rows}
+@pytest.mark.parametrize("language", ["", *model_labelled.languages()])
+def test_the_written_rows_are_many_and_well_formed(language):
+    rows = list(model_labelled.written_rows(language))
+    assert len({row.text for row in rows}) >= (700 if language else 12_000)
+    held = set(model_labelled.VALIDATION_SETTINGS) & {row.setting for row in rows}
+    assert len(held) == (1 if language else len(model_labelled.VALIDATION_SETTINGS))
     for said in (model_labelled.said(row.letters) for row in rows):
         assert said["toxicity"] >= max(said["threat"], said["identity_attack"], said["insult"])
 

@@ -27,7 +27,8 @@ _TIMED = {"tweets": "waseem_twitter:validation", "comments": "jigsaw_toxic_part:
 _RANKED = {"tweets": "olid:validation", "comments": "jigsaw_toxic_part:validation"}
 _RATES = {"natural": NATURAL_RATE, "half toxic": 0.5}
 _TURNS, _TEXTS = 2, 960  # of each mix in a turn
-_FEWER = {**dict.fromkeys(BERTS, 32), "accurate": 192, EARLIER: 192}  # all would take an hour
+# All the texts would take these an hour.
+_FEWER = dict.fromkeys(BERTS, 32) | dict.fromkeys(("accurate", "multilingual", EARLIER), 192)
 _LEAST_SECONDS = 1.0  # a shorter turn is repeated
 _SINGLES, _MOST_RANKED = 100, 1500
 
@@ -83,7 +84,7 @@ class Tool:
 
 def compare(work: Path, earlier: Path | None = None, built_in: bool = False) -> None:
     """With `built_in`, only the built-in models and Detoxify run, and nothing is trained."""
-    names = ["fast", "accurate", EARLIER, *BERTS] if built_in else list(LOADERS)
+    names = [*OURS[1:], EARLIER, *BERTS] if built_in else list(LOADERS)
     if not (work / "installed").exists():
         _install(work)
     if not built_in and not (work / "nblr").exists():
