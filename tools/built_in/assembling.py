@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mgel_tf.evaluation import scales, thresholds
-from mgel_tf.evaluation.flagging import NEVER
+from mgel_tf.evaluation.flagging import NEVER, flagged
 from mgel_tf.models.mgel.config import MgelConfig
 from mgel_tf.models.mgel.model import WEIGHTS
 from mgel_tf.models.mgel.weights import candidates
@@ -24,6 +24,7 @@ log = logging.getLogger("built_in")
 _OTHERS_WEIGHT = 0.25  # in calibration, of a row from outside Jigsaw: abuse is commoner in those
 _LEAST_POSITIVES = 50  # with fewer, the rank of a single row moves a source's area too far
 _MAX_AUC_LOSS = 0.002  # that the cascade may cost a guarded source
+_FINE_SHARE = 1 / 3  # of the false alarms, for any one label but `toxicity`
 _QUIET_FLAGGED = 0.005  # by any one label
 
 
@@ -104,14 +105,18 @@ def _clear_below(windows: cascade.WindowScores, weights: np.ndarray, members: Me
 
 
 def _thresholds(name: str, scores: np.ndarray, members: Members) -> tuple[float, ...]:
-    """Swearing alone flags nothing. The finer labels take their best cut for macro F1."""
+    """Swearing alone flags nothing. The finer labels take their best cut for macro F1, within
+    their share of the false alarms, and `toxicity` has the rest of those.
+    """
     held, standards = members.held_out, members.standards
-    harmless = held.of(WRITTEN) & (held.rows.targets[:, TOXICITY] < 0.3)
-    fine = held.of(*standards.fine)
+    harmless = scores[held.of(WRITTEN) & (held.rows.targets[:, TOXICITY] < 0.3)]
+    allowed, fine = standards.false_alarms[name], held.of(*standards.fine)
+    quiet = (np.quantile(scores[held.of(own)], 1 - _QUIET_FLAGGED, 0) for own in standards.quiet)
+    least = np.max(list(quiet), axis=0)
     pairs = zip(held.targets[fine].T, scores[fine].T, strict=True)
-    chosen = np.array([thresholds.best_for_macro_f1(*pair, slack=1) for pair in pairs])
-    chosen[TOXICITY] = np.quantile(scores[harmless, TOXICITY], 1 - standards.false_alarms[name])
-    for source in standards.quiet:
-        chosen = np.maximum(chosen, np.quantile(scores[held.of(source)], 1 - _QUIET_FLAGGED, 0))
-    chosen[PROFANITY] = NEVER
+    best = [thresholds.best_for_macro_f1(*pair, slack=1) for pair in pairs]
+    chosen = np.max([best, least, np.quantile(harmless, 1 - allowed * _FINE_SHARE, 0)], axis=0)
+    chosen[[TOXICITY, PROFANITY]] = NEVER
+    toxicity = np.where(flagged(harmless, chosen), 1, harmless[:, TOXICITY])
+    chosen[TOXICITY] = max(np.quantile(toxicity, 1 - allowed), least[TOXICITY])
     return tuple(chosen.round(3).tolist())

@@ -18,7 +18,7 @@ class EnglishMembers(Members):
         guarded=((TOXICITY, WRITTEN), (TOXICITY, LABELLED), (TOXICITY, JIGSAW), (HATE, "dynahate")),
         fine=(WRITTEN, LABELLED, "dynahate", "hatemoji"),
         quiet=("mentions",),
-        false_alarms={"fast": 0.04, "accurate": 0.035},
+        false_alarms={"fast": 0.045, "accurate": 0.045},
     )
 
     def _train(self, name: str, run: Run) -> Artifact:
