@@ -1,6 +1,6 @@
 """A model's figures in other languages than English.
 
-tools/python -m tools.languages [--model=NAME|DIR] [--split=test] MEASURE...
+tools/python -m tools.languages --model=NAME|DIR [--split=test] MEASURE...
 
 corpora   ROC AUC of `toxicity` against each corpus's own label, beside an NBLR of that corpus alone
 everyday  the share of plain sentences and friendly chat that is flagged
@@ -89,7 +89,7 @@ def main() -> None:
     measures = {measure.__name__: measure for measure in (corpora, everyday, audits)}
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("measures", nargs="+", choices=measures)
-    parser.add_argument("--model", default="multilingual")
+    parser.add_argument("--model", required=True)
     parser.add_argument("--split", default="test", choices=("validation", "test"))
     given = parser.parse_args()
     try:

@@ -64,7 +64,7 @@ def run(values: flags.FlagValues, beam_flags: Sequence[str]) -> None:
     ):
         counts = pipeline.score_files(files, output, handler, reading, kept, chosen, served)
     print("{read:,} rows: {scored:,} scored, {rejected:,} rejected".format(**counts))
-    options.warn_of_unserved(counts["unserved"], counts["scored"], values.model, served)
+    options.warn_of_unserved(counts["unserved"], counts["scored"], served)
     if counts["unreadable_files"]:
         raise InputError(
             f"{counts['unreadable_files']:,} of the files could not be read to their end; the"

@@ -170,13 +170,12 @@ def output_file(path: str, source: str | None) -> Path:
     return target
 
 
-def warn_of_unserved(count: int, total: int, model: str, served: Sequence[str]) -> None:
+def warn_of_unserved(count: int, total: int, served: Sequence[str]) -> None:
     if count:
         log.warning(
             "%s of %s texts were surely in a language that the model does not serve (it serves"
-            " %s), so their scores mean little%s",
+            " %s), so their scores mean little",
             *(f"{count:,}", f"{total:,}", listed(served, 50)),
-            "" if model == "multilingual" else "; try --model=multilingual",
         )
 
 

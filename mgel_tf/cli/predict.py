@@ -77,7 +77,7 @@ def run(values: flags.FlagValues, texts: Sequence[str]) -> None:
         more = values.explain, bool(policy), artifact.config.classes
         write(stream, Layout(kept.columns, table.text_column, artifact.labels, *more), shown)
     count = unserved.total() - unserved[None]
-    options.warn_of_unserved(count, unserved.total(), values.model, artifact.languages)
+    options.warn_of_unserved(count, unserved.total(), artifact.languages)
 
 
 def _output(path: str | None, source: str | None) -> Path | None:

@@ -1,7 +1,6 @@
 """The built-in models, as the package stores them: in 8 bits, and nothing twice.
 
 `accurate` has the members, the normaliser and the training texts of `fast`, and one member more.
-`multilingual` has that normaliser, and only its changes to an encoder of the hub's.
 """
 
 from collections.abc import Mapping

@@ -1,6 +1,7 @@
 """Rebuilds the built-in models. A run that was stopped goes on from its work folder.
 
 tools/python -m tools.built_in --work=DIR [--data_dir=DIR] [--output=DIR] [--bfloat16]
+    [--multilingual]
 """
 
 import argparse
@@ -25,9 +26,9 @@ from tools.built_in.rows import read_rows
 
 
 def built(
-    options: ReadOptions, reserve: Sequence[str], work: Path, bfloat16: bool
+    options: ReadOptions, reserve: Sequence[str], work: Path, bfloat16: bool, languages: bool
 ) -> Iterator[tuple[str, Artifact]]:
-    """Each model's name, and what the package stores of it."""
+    """Each model's name, and what is stored of it. `multilingual` is an ordinary model folder."""
     rows = read_rows(options, reserve)
     normaliser = checkpoints.kept(
         str(work / "normaliser"),
@@ -38,9 +39,10 @@ def built(
     fast = assembled("fast", english)
     yield "fast", packed(fast)
     yield "accurate", packed(assembled("accurate", english), fast)
-    name, more = "multilingual", multilingual.read_rows(graded, options, reserve)
-    members = MultilingualMembers(name, more, normaliser, work / name, bfloat16)
-    yield name, packed(assembled(name, members), fast)
+    if languages:
+        name, more = "multilingual", multilingual.read_rows(graded, options, reserve)
+        members = MultilingualMembers(name, more, normaliser, work / name, bfloat16)
+        yield name, assembled(name, members)
 
 
 def main() -> None:
@@ -50,11 +52,15 @@ def main() -> None:
     parser.add_argument("--output", type=Path, default=PRESETS["fast"].parent)
     parser.add_argument("--bfloat16", action="store_true", help="if the processor has it")
     parser.add_argument("--reserve", action="append", default=[], help="a file never to train on")
+    parser.add_argument("--multilingual", action="store_true", help="build that model too")
     given = parser.parse_args()
+    if given.multilingual and given.output == PRESETS["fast"].parent:
+        parser.error("the multilingual model is too large for the package; give --output")
     logging.basicConfig(level=logging.INFO, format="%(message)s", force=True)
     options = ReadOptions(data_dir=given.data_dir)
     try:
-        for name, stored in built(options, given.reserve, given.work, given.bfloat16):
+        models = built(options, given.reserve, given.work, given.bfloat16, given.multilingual)
+        for name, stored in models:
             model_folder.write(stored, given.output / name, overwrite=True)
             print(given.output / name, flush=True)
     except InputError as error:
