@@ -76,6 +76,7 @@ class Server(uvicorn.Server):
             lifespan="off",
             timeout_keep_alive=IDLE_SECONDS,
             access_log=False,  # a key may stand in the URL
+            log_config=None,  # its own would close every log handler of the process
             log_level="error",  # else any caller could fill the log
         )
         super().__init__(config)

@@ -114,7 +114,7 @@ def _thresholds(name: str, scores: np.ndarray, members: Members) -> tuple[float,
     quiet = (np.quantile(scores[held.of(own)], 1 - _QUIET_FLAGGED, 0) for own in standards.quiet)
     least = np.max(list(quiet), axis=0)
     pairs = zip(held.targets[fine].T, scores[fine].T, strict=True)
-    best = [thresholds.best_for_macro_f1(*pair, slack=1) for pair in pairs]
+    best = np.array([thresholds.best_for_macro_f1(*pair, slack=1) or 0 for pair in pairs])
     chosen = np.max([best, least, np.quantile(harmless, 1 - allowed * _FINE_SHARE, 0)], axis=0)
     chosen[[TOXICITY, PROFANITY]] = NEVER
     toxicity = np.where(flagged(harmless, chosen), 1, harmless[:, TOXICITY])

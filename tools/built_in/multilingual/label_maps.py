@@ -78,7 +78,7 @@ def _gahd(cells: Cells) -> Said:
 
 def _cold(cells: Cells) -> Said:
     hateful = str(cells["label"]) == "1"
-    return _HATE | {"toxicity": 0.8} if hateful else {**_CLEAN, "identity_attack": 0}
+    return {**_HATE, "toxicity": 0.8} if hateful else {**_CLEAN, "identity_attack": 0}
 
 
 _OFFENDES = {"OFP": _INSULT, "OFG": _HATE, "NOE": _SWEARING, "NO": BENIGN}

@@ -63,7 +63,8 @@ def weighted(sources: Mapping[str, Examples]) -> Examples:
         abusive = rows.targets[:, TOXICITY] > 0.5
         share = abusive.mean()
         weights = np.where(abusive, _ABUSIVE_SHARE / share, (1 - _ABUSIVE_SHARE) / (1 - share))
-        return replace(rows, weights=np.float32(min(1, _MOST_WEIGHT / len(rows)) * weights))
+        weights *= min(1, _MOST_WEIGHT / len(rows))
+        return replace(rows, weights=weights.astype(np.float32))
 
     corpora = [evened(sources[name]) for name in label_maps.LABEL_MAPS]
     whole = [sources[name] for name in (WRITTEN_ABROAD, label_maps.TWEETS)]
