@@ -47,7 +47,7 @@ def _in_band(
     severe = np.array([bool(label_named(name, ["severe_toxicity"])) for name in labels])
     spared = severe & (decision.action == "review")  # its client has no queue, and would delete
     read = np.array([name in asked for name in labels]) & ~spared
-    raised = (decision.grounds | overall(labels)) & ~spared
+    raised = (decision.grounds | overall(labels) | (severe & (decision.action == "hide"))) & ~spared
     if read.any() and not (raised & read).any():
         raised[np.where(read, scores, -1).argmax()] = True
     return scores.clip(np.where(raised, low, 0), np.where(spared, _UNDER_ALL, high))

@@ -91,10 +91,12 @@ def test_old_clients_obey_the_policy_unchanged(ruled):
 
 
 @pytest.mark.parametrize(("action", "deleted"), [("review", False), ("hide", True)])
-def test_defender_deletes_only_what_is_to_be_hidden(fast, action, deleted):
+@pytest.mark.parametrize("beside", [(), ("TOXICITY",)])
+def test_defender_deletes_only_what_is_to_be_hidden(fast, action, deleted, beside):
     levels = {name: Level(0.0) for name in ("toxicity", "severe_toxicity")[: 2 - deleted]}
     with serving(App(service_of(fast, Policy(**{action: levels})))) as client:
-        reply = client.post(ANALYZE, json=asking("Thanks", "SEVERE_TOXICITY")).json()
+        asked = {name: {} for name in ("SEVERE_TOXICITY", *beside)}
+        reply = client.post(ANALYZE, json=asking("Thanks", requestedAttributes=asked)).json()
     assert (value(reply, "SEVERE_TOXICITY") >= 0.8) == deleted
 
 
