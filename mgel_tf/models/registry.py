@@ -79,7 +79,8 @@ def config_from(values: Mapping[str, Any]) -> Config:
     if not isinstance(kind, str) or kind not in KINDS:
         raise InputError(f"config key 'kind' must be one of {listed(KINDS)}, not {quoted(kind)}")
     for other in (values.keys() & KINDS.keys()) - {kind}:
-        raise InputError(f"unknown config key {quoted(other)} for a {kind}; use a {other} config")
+        mend = f"a member's is members.NAME.{other}" if kind == "mgel" else f"use a {other} config"
+        raise InputError(f"unknown config key {quoted(other)} for a {kind}; {mend}")
     if kind == "mgel" and isinstance(members := values.get("members"), Mapping):
         values = {**values, "members": {name: _member(name, members[name]) for name in members}}
     if isinstance(codes := values.get("languages"), str):  # --set=languages=en,de

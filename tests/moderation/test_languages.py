@@ -65,7 +65,7 @@ def test_predict_and_bulk_count_the_texts_in_another_language(cli, folder, nblr_
     for command in (["predict"], ["bulk", f"--output={tmp_path / 'out'}"]):
         ran = cli(*command, f"--model={folder}", f"--input={posts}")
         assert ran.status == 0 and "surely" not in ran.out
-        assert ran.err.count("2 of 7 texts") == ran.err.count("(it serves en") == 1
+        assert ran.err.count("2 of 7 texts") == ran.err.count("(it serves 'en')") == 1
     assert "surely" not in cli("predict", f"--model={nblr_folder}", *texts).err
 
 

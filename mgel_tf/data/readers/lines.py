@@ -25,7 +25,8 @@ class TextFile:
         if "\0" in self._ahead[0][:100] or self._ahead[0].startswith("\udcff\udcfe"):
             raise InputError(
                 f"{name} is not text in {self._encoding}; for Excel's Unicode text add"
-                " --encoding=utf-16, and give any other file the extension of its format"
+                " --encoding=utf-16 --input_format=tsv, and give any other file the extension of"
+                " its format"
             )
 
     def peek(self, characters: int) -> str:
