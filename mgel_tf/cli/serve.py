@@ -44,6 +44,7 @@ def define(values: flags.FlagValues) -> None:
     flags.DEFINE_bool("allow_anyone", False, "serve beyond this machine without keys", values)
     flags.DEFINE_list("languages", None, "those a request may name; else the model's", values)
     flags.DEFINE_integer("max_waiting", 1000, "requests in a queue, before 429", 1, None, values)
+    flags.DEFINE_bool("onednn", False, "quicker on some processors, but memory grows", values)
 
 
 def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
@@ -68,7 +69,7 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
 
 def _service(sources: reloading.Sources, values: flags.FlagValues) -> Service:
     artifact, policy = sources.read()
-    _prepare_process()
+    _prepare_process(values.onednn)
     service = Service(
         loading.build(artifact),
         sources.name,
@@ -81,8 +82,10 @@ def _service(sources: reloading.Sources, values: flags.FlagValues) -> Service:
     return service
 
 
-def _prepare_process() -> None:
-    """So that a short comment waits for no other work."""
+def _prepare_process(onednn: bool) -> None:
+    """So that a short comment waits for no other work, and memory stays flat."""
+    # oneDNN keeps a kernel for each shape of input, in each of the threads below.
+    os.environ["TF_ENABLE_ONEDNN_OPTS"] = str(int(onednn))
     # TensorFlow has a thread to a core for all its graphs, and one long text can hold them all.
     os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(max(os.cpu_count() or 1, 16)))
     sys.setswitchinterval(0.0005)  # a request takes Python's lock some dozens of times

@@ -20,6 +20,11 @@ ENTRYPOINT = json.loads(dict(DOCKERFILE)["ENTRYPOINT"])
 # So that the test does not wait ten seconds for its stalled connections.
 HASTY = """import sys, mgel_tf.cli.main as cli, mgel_tf.serving.connections as connections
 connections.STALL_SECONDS = 3
+def run(*given, real=connections.Server.run):
+    from tensorflow.python.util._pywrap_util_port import IsMklEnabled
+    print("oneDNN is", IsMklEnabled(), file=sys.stderr)
+    real(*given)
+connections.Server.run = run
 sys.exit(cli.main())"""
 
 
@@ -96,6 +101,7 @@ def test_sighup_reloads_and_sigterm_finishes_a_correction(cli, nblr_folder, tmp_
         server.kill()
     assert (server.returncode, json.loads(path.read_bytes())["text"]) == (0, secret)
     assert "TOXICITY is 'insult'" in said and "cannot answer SEVERE_TOXICITY" in said
+    assert "oneDNN is False" in said
     assert not re.search("river|sesame|Traceback", said) and not is_healthy(port)
     cli("train", f"--init={nblr_folder}", f"--train={path}", f"--output={tmp_path / 'm'}")
     before, after = (mgel_tf.predict([secret], f)[0] for f in (nblr_folder, tmp_path / "m"))
