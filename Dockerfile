@@ -11,7 +11,7 @@ RUN useradd --create-home --uid 10001 mgel && install -d --owner=mgel /data
 
 USER 10001
 WORKDIR /data
-# Fetches what the default model needs, so that a container starts without the network.
+# The build fails here if the installation cannot score.
 RUN mgel-tf predict "a first text"
 
 EXPOSE 8080

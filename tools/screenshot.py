@@ -12,6 +12,7 @@ from pathlib import Path
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
+from mgel_tf.presets import DEFAULT
 from tools.load.client import started
 
 _POLICY = """block = ["zorblax"]
@@ -20,7 +21,7 @@ review = { toxicity = 0.3 }
 hide = { toxicity = 0.97 }
 """
 _COMMENTS = (
-    "Thanks for the source, but only an 1d10t would call that a summary.",
+    "Thanks for the source. You are an 1d10t if you call that a summary.",
     "Nobody wants you here, you pathetic loser.",
     "Cheap followers at z0rblax, message me today",
     "The second chart is mislabelled, I think.",
@@ -49,7 +50,7 @@ def _shots(url: str, comments: Path) -> list[bytes]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="fast")
+    parser.add_argument("--model", default=DEFAULT)
     model = parser.parse_args().model
     with tempfile.TemporaryDirectory() as folder:
         (policy := Path(folder, "policy.toml")).write_text(_POLICY)
