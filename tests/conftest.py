@@ -32,6 +32,11 @@ def pytest_configure():
     tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
 
 
+def pytest_make_parametrize_id(val, argname):
+    """An archive's bytes hold the time, and both processes must give a test the same name."""
+    return argname if isinstance(val, bytes) else None
+
+
 def pytest_collection_modifyitems(items):
     """The longest files go first, so that neither process is left with one at the end."""
     longest = "test_contract", "test_learning", "test_pretrain", "test_built_in", "test_bulk"
