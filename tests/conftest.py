@@ -33,7 +33,9 @@ def pytest_configure():
 
 
 def pytest_make_parametrize_id(val, argname):
-    """An archive's bytes hold the time, and both processes must give a test the same name."""
+    """Short names, on which both processes agree: an archive's bytes hold the time."""
+    if isinstance(val, str):
+        return ascii(val[:30])[1:-1]
     return argname if isinstance(val, bytes) else None
 
 

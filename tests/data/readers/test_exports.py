@@ -109,7 +109,6 @@ def test_an_export_is_read_as_it_comes(tmp_path, name):
         ("a.json", json.dumps(TEXTS, ensure_ascii=False).encode("utf-16"), {"encoding": "utf-16"}),
         ("a.xml", wordpress().encode("cp1252"), {"encoding": "cp1252"}),
     ],
-    ids=lambda value: None if isinstance(value, bytes) else str(value)[:20],
 )
 def test_flags_say_what_is_not_guessed(tmp_path, name, content, options):
     assert texts_of(tmp_path / name, content, **options) == TEXTS
@@ -152,7 +151,6 @@ def test_flags_say_what_is_not_guessed(tmp_path, name, content, options):
         ("a.tsv", 'id\ttext\n1\tok\n2\t"fool\n3\the is 5"\n', "row 3: a quote opens"),
         ("a.csv", "comment\nfool\nhi\npost;now\n", "row 1 or row 4 could be the header"),
     ],
-    ids=lambda value: None if isinstance(value, bytes) else str(value)[:20],
 )
 def test_what_is_not_understood_is_refused(tmp_path, name, content, message):
     with pytest.raises(InputError, match=message):

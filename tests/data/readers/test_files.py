@@ -134,7 +134,6 @@ def test_any_text_survives_a_csv_file(tmp_path_factory, texts, separator):
         ("a.parquet", "not parquet", "cannot read"),
         ("absent.csv", None, "no such file"),
     ],
-    ids=lambda value: value[:30] if isinstance(value, str) else "bytes",
 )
 def test_a_fault_is_named_with_its_row(tmp_path, name, content, message):
     with pytest.raises(InputError, match=message):

@@ -38,7 +38,6 @@ LONG = '"a\n",' * limits.MAX_ROW_LINES
         ("a.csv", f"id,text\n1,a\n{LONG * 2}z\n3,c\n", "100,000 lines"),
         ("a.xml", wordpress(["a", "b" * limits.MAX_ROW_CHARACTERS, "c"]), "characters a row"),
     ],
-    ids=lambda value: value[:12],
 )
 def test_a_row_past_a_limit_costs_no_other(tmp_path, name, content, limit):
     before, fault, after = faults(tmp_path / name, content)
@@ -55,7 +54,6 @@ def test_a_row_past_a_limit_costs_no_other(tmp_path, name, content, limit):
         ("a.xml", wordpress().replace("<item>", f'<item a="{"b" * 300_000}">')),
         ("a.xml", wordpress().replace("<item>", "<a>" * 200)),
     ],
-    ids=lambda value: value[:12],
 )
 def test_a_parser_is_stopped_at_a_limit(tmp_path, monkeypatch, name, content):
     monkeypatch.setattr(limits, "MAX_ROW_CHARACTERS", 100_000)
