@@ -14,8 +14,16 @@ from tools.built_in.passages import SENTENCE_END
 from tools.built_in.pseudo_labels import IDENTITIES
 
 _AROUND = 2  # words on each side
-_PLURAL = re.compile(rb"(?i).*(?:s|men)")
+_PLURAL = re.compile(rb"(?i)(?!trans$).*(?:s|men)")
+_NOUN = re.compile(rb"(?!trans$).*(?:s|m[ae]n|ity)|boy|girl|jew|islam|foreigner")
 _NEIGHBOUR_BYTES = 70
+_READER = re.compile(rb"(?i)\b(?:you|your|yourself|u|ur)\b")
+_PERSON = re.compile(
+    rb"(?i)\b(?:(an?)|my|our|his|her|their|your|many|some|two|other) (?=(?:friend|guy|m[ae]n"
+    rb"|wom[ae]n|person|people|folk|kid|child|boy|girl|lady|student|teacher|doctor|nurse|writer"
+    rb"|artist|singer|player|fan|worker|neighbou?r|couple|family|parent|mother|father|mom|dad"
+    rb"|brother|sister|son|daughter|wife|husband|cousin|uncle|aunt|boss|roommate|coworker)s?\b)"
+)
 
 
 def mentions(rows: Examples) -> Examples:
@@ -42,6 +50,24 @@ def swapped(rows: Examples, identities: list[bytes], copies: int) -> Examples:
 
     naming = [text for text in benign_texts(rows) if IDENTITIES.search(text)]
     return _benign([IDENTITIES.sub(other, text) for text in naming * copies])
+
+
+def described(rows: Examples, identities: list[bytes], copies: int) -> Examples:
+    """The benign rows that speak of a person, who is given an identity: "my deaf teacher"."""
+    draw, words = random.Random(0), [word for word in identities if not _NOUN.fullmatch(word)]
+
+    def describe(found: re.Match[bytes]) -> bytes:
+        word = draw.choice(words)
+        article = b"an " if word[:1] in b"aeio" else b"a "
+        return (article if found[1] else found[0]) + word + b" "
+
+    speaking = [text for text in benign_texts(rows) if _PERSON.search(text)]
+    return _benign([_PERSON.sub(describe, text, 1) for text in speaking * copies])
+
+
+def addressed(rows: Examples) -> Examples:
+    """Those that speak to the reader, as most written abuse does."""
+    return rows.take(np.array([bool(_READER.search(text)) for text in rows.texts]))
 
 
 def fragments(rows: Examples) -> Examples:

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import expit, logit
 
 from mgel_tf.data.examples import Examples
 from mgel_tf.models import loading
@@ -23,6 +24,7 @@ from tools.built_in.rows import WRITTEN, Sources
 TEACHER = "hf://unitary/toxic-bert"
 _SHARE = 0.3  # of a target, so that friendly swearing gets about 0.4
 _SHARE_IN_ABUSE = 0.1  # it misses the abuse that has no rude word
+_TEMPERATURE = 2  # most of its scores are too near 0 to teach their order
 _HATE_AS_TOXICITY = 0.8  # much of it is politely worded
 _DRESSED = 0.12
 _BEFORE = (b"@user ", b"@user ", b"@user @user ", b"@user @user @user @user ", b"@sam_92 ")
@@ -54,6 +56,7 @@ def dressed(rows: Examples) -> Examples:
 def _blended(rows: Examples, teacher: Teacher) -> Examples:
     texts = [IDENTITIES.sub(b"", text) for text in rows.texts]
     scores, targets = teacher.labelled(texts, LABELS).targets, rows.targets.copy()
+    scores = expit(logit(scores) / _TEMPERATURE)
     shares = np.where(targets[:, TOXICITY] > 0.5, _SHARE_IN_ABUSE, _SHARE)
     targets[:, TOXICITY] += shares * (scores[:, TOXICITY] - targets[:, TOXICITY])
     return replace(rows, targets=targets)

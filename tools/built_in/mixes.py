@@ -1,4 +1,4 @@
-"""How much of each source a member sees. A CPU has time for some 400,000 short rows."""
+"""How much of each source a member sees. A CPU has time for some 250,000 short rows."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mgel_tf.data.examples import Examples
-from tools.built_in.label_maps import JIGSAW, MENTIONS, TOXICITY, TWEETS, joined
+from tools.built_in.label_maps import JIGSAW, MENTIONS, PROFANITY, TOXICITY, TWEETS, joined
 from tools.built_in.passages import MOST_BYTES, sentences_of
 from tools.built_in.rows import LABELLED, LONG, SHORT, WRITTEN
 
@@ -34,45 +34,67 @@ def taught(source: str) -> str:
 
 
 SUBWORD = {
-    WRITTEN: Part(42_000, 48_000),
-    "written_sentences": Part(0, 2000),
-    taught(LABELLED): Part(8000, 28_000),
-    taught(TWEETS): Part(120, 7000),
-    taught("conda"): Part(0, 2000),
-    taught("cad"): Part(1000, 2400),
-    taught("toxic_spans"): Part(1600, 0),
-    LABELLED: Part(13_000, 22_000),
-    "among_civil": Part(12_000, 7000, 160),
-    JIGSAW: Part(5000, 20_000),
-    sentences_of(JIGSAW): Part(0, 22_000, 160),
-    "dynahate": Part(21_000, 15_000, 160),
-    "hatemoji": Part(3000, 2800),
-    "hatexplain": Part(2000, 1000, 160),
-    "cad": Part(1000, 2500),
-    "measuring_hate_speech_part": Part(3200, 3200, 160),
-    "edos": Part(1500, 1000, 160),
-    "toxic_spans": Part(4000, 0),
-    sentences_of("toxic_spans"): Part(0, 5500),
+    WRITTEN: Part(22_000, 27_000),
+    "written_sentences": Part(0, 1500),
+    taught(LABELLED): Part(5000, 17_000),
+    taught(TWEETS): Part(120, 4600),
+    taught("conda"): Part(0, 1500),
+    taught("cad"): Part(800, 1800),
+    taught("toxic_spans"): Part(1200, 0),
+    LABELLED: Part(9000, 11_000),
+    "among_civil": Part(6000, 3000, 150),
+    JIGSAW: Part(3000, 7000),
+    sentences_of(JIGSAW): Part(0, 5000, 140),
+    "addressed": Part(0, 13_000, 130),
+    "dynahate": Part(12_500, 9000, 150),
+    "hatemoji": Part(2000, 1600),
+    "hatexplain": Part(1000, 500, 140),
+    "cad": Part(1000, 2000, 200),
+    "measuring_hate_speech_part": Part(2000, 2000, 140),
+    "edos": Part(1000, 700, 140),
+    "toxic_spans": Part(3000, 0),
+    "marked": Part(2000, 0, 180),
+    sentences_of("toxic_spans"): Part(0, 4000, 160),
     "fox_news": Part(250, 600),
-    MENTIONS: Part(0, 1900),
-    "conda": Part(300, 7000),
+    MENTIONS: Part(0, 800),
+    "conda": Part(400, 5000),
     "convabuse": Part(0, 800),
-    "goemotions": Part(0, 16_000),
-    "xpersona": Part(0, 3300),
-    "tatoeba": Part(0, 5000, 80),
-    "mentions": Part(0, 3500),
-    "swapped": Part(0, 5500),
-    "fragments": Part(0, 5500),
+    "goemotions": Part(0, 9000),
+    "xpersona": Part(0, 1500),
+    "tatoeba": Part(0, 2500, 80),
+    "mentions": Part(0, 3000),
+    "swapped": Part(0, 4000, 90),
+    "described": Part(0, 3500, 100),
+    "fragments": Part(0, 3500),
 }
 SMALL = SUBWORD | {
-    JIGSAW: Part(5000, 23_000),
-    sentences_of(JIGSAW): Part(0, 30_000, 160),
-    "goemotions": Part(0, 24_000),
+    WRITTEN: Part(30_000, 36_000),
+    "among_civil": Part(10_000, 6000, 160),
+    JIGSAW: Part(4500, 20_000),
+    sentences_of(JIGSAW): Part(0, 20_000, 160),
+    "addressed": Part(0, 20_000, 160),
+    "dynahate": Part(15_000, 11_000, 160),
+    "goemotions": Part(0, 22_000),
+    "tatoeba": Part(0, 5000, 80),
+    "mentions": Part(0, 5000),
+    "swapped": Part(0, 7000, 160),
+    "described": Part(0, 5500),
+    "fragments": Part(0, 6000),
 }
-# Long comments hold most of Jigsaw's words, and NBLR can afford them.
-_NBLR_WEIGHTS = {SHORT: 1, LONG: 1, WRITTEN: 1, "mentions": 1, taught(TWEETS): 1}
-_OTHERS_WEIGHT = 0.25
-_NOT_FOR_NBLR = (JIGSAW, sentences_of(JIGSAW), "among_civil", "paradetox")
+# NBLR's weights for a source's `toxicity`, and for its other labels. Its `toxicity` keeps near to
+# what raters call toxic, which ranks real comments better than the networks' own labels do.
+# Long comments hold most of Jigsaw's words, and it can afford them.
+_NBLR_WEIGHTS = {
+    **dict.fromkeys((SHORT, LONG, "mentions", taught(TWEETS)), (1, 1)),
+    **dict.fromkeys(("toxic_spans", taught("toxic_spans"), "marked"), (1, 0.25)),
+    **dict.fromkeys((LABELLED, taught(LABELLED), "fragments", "tatoeba"), (0.1, 0.25)),
+    **dict.fromkeys(("dynahate", "hatemoji", "hatexplain", "edos"), (0.02, 0.25)),
+    "measuring_hate_speech_part": (0.02, 0.25),
+    WRITTEN: (0.3, 1),
+}
+_OTHER_WEIGHTS = (0.25, 0.25)
+_NOT_FOR_NBLR = (JIGSAW, sentences_of(JIGSAW), "addressed", "among_civil", "paradetox")
+_SWEARING_FOR_NBLR = 0.65  # as `toxicity`
 
 
 def mixed(parts: Mapping[str, Part], sources: Mapping[str, Examples]) -> Examples:
@@ -88,11 +110,14 @@ def mixed(parts: Mapping[str, Part], sources: Mapping[str, Examples]) -> Example
 
 
 def weighted(sources: Mapping[str, Examples]) -> Examples:
-    parts = [
-        replace(own, weights=np.full(len(own), _NBLR_WEIGHTS.get(name, _OTHERS_WEIGHT), np.float32))
-        for name, own in sources.items()
-        if name not in _NOT_FOR_NBLR
-    ]
+    parts = []
+    for name, own in sources.items():
+        if name not in _NOT_FOR_NBLR:
+            toxicity, others = _NBLR_WEIGHTS.get(name, _OTHER_WEIGHTS)
+            weights, targets = np.full_like(own.targets, others), own.targets.copy()
+            weights[:, TOXICITY], swearing = toxicity, targets[:, PROFANITY] > 0.5
+            targets[swearing, TOXICITY] = np.fmax(targets[swearing, TOXICITY], _SWEARING_FOR_NBLR)
+            parts.append(replace(own, targets=targets, weights=weights))
     return in_tenths(Examples.joined(parts))
 
 

@@ -14,7 +14,7 @@ from mgel_tf.training.run import IN_MEMORY
 from mgel_tf.workflows import training
 from tools.built_in import derived, model_labelled, pseudo_labels
 from tools.built_in.label_maps import JIGSAW, MENTIONS, TWEETS, joined, read_corpora, read_corpus
-from tools.built_in.passages import MOST_BYTES, passages, sentences_of
+from tools.built_in.passages import MOST_BYTES, marked, passages, sentences_of
 from tools.built_in.reserved import reserved_fingerprints
 
 WRITTEN, LABELLED = "written", "labelled"
@@ -44,12 +44,18 @@ def read_rows(options: ReadOptions, reserve: Sequence[str] = ()) -> Rows:
     sources, validation = with_model_labels(corpora)
     reserved = np.append(reserved, joined(validation.values()).coarse_fingerprints)
     sources = unreserved(with_derived(completed(unreserved(sources, reserved))), reserved)
+    news = sources[sentences_of("toxic_spans")]
+    sources["marked"] = marked(news, options)
+    sources[sentences_of("toxic_spans")] = news.take(
+        ~np.isin(news.fingerprints, sources["marked"].fingerprints)
+    )
     long = np.array([len(text) > MOST_BYTES for text in corpora[JIGSAW].texts])
     public = read_corpora("validation", options)
     for name, most in _VALIDATION_ROWS.items():
         order = np.random.RandomState(0).permutation(len(public[name]))
         validation[name] = pseudo_labels.with_hate_toxic(public[name].take(order[:most]))
     validation["mentions"] = derived.mentions(public[MENTIONS])
+    validation["identities"] = _with_identities(validation[WRITTEN], sources)
     sources |= unreserved({TWEETS: _tweets(options)}, reserved)
     whole = joined([*corpora.values(), sources[WRITTEN], sources[TWEETS]])
     jigsaw = {LONG: corpora[JIGSAW].take(long), SHORT: corpora[JIGSAW].take(~long)}
@@ -60,6 +66,11 @@ def _tweets(options: ReadOptions) -> Examples:
     """They have the language model's labels alone."""
     tweets = read_corpus(TWEETS, "train", options)
     return pseudo_labels.with_model_labels(tweets, model_labelled.labels_by_key())
+
+
+def _with_identities(rows: Examples, sources: Sources) -> Examples:
+    identities = derived.identities_in(list(sources["dynahate"].texts))
+    return joined(vary(rows, identities, 10) for vary in (derived.swapped, derived.described))
 
 
 def unreserved(sources: Mapping[str, Examples], reserved: np.ndarray) -> Sources:
@@ -96,6 +107,8 @@ def with_derived(sources: Mapping[str, Examples]) -> Sources:
         **sources,
         "mentions": derived.mentions(joined([sources[MENTIONS], written])),
         "swapped": derived.swapped(joined([written, sources[MENTIONS]]), identities, copies=3),
+        "described": derived.described(joined([written, everyday]), identities, copies=3),
+        "addressed": derived.addressed(sources[sentences_of(JIGSAW)]),
         "fragments": derived.fragments(joined([sources[JIGSAW], everyday])),
         "written_sentences": derived.sentences(written),
         "among_civil": derived.among_civil(joined([written, sources[LABELLED]]), civil),

@@ -14,45 +14,47 @@ from tools.built_in.label_maps import JIGSAW, TOXICITY, TWEETS
 from tools.built_in.mixes import Part, in_tenths, mixed, taught
 from tools.built_in.multilingual import label_maps
 from tools.built_in.multilingual.rows import AMONG_CIVIL, WRITTEN_ABROAD
-from tools.built_in.passages import sentences_of
-from tools.built_in.rows import LABELLED, WRITTEN
+from tools.built_in.rows import LABELLED, SHORT, WRITTEN
 
 _ENGLISH = {
-    WRITTEN: Part(6000, 7000),
-    taught(LABELLED): Part(2000, 5500),
-    taught(TWEETS): Part(50, 1500),
-    JIGSAW: Part(3500, 6500),
-    sentences_of(JIGSAW): Part(0, 2000, 160),
-    "dynahate": Part(4000, 3500, 140),
-    "toxic_spans": Part(1000, 0),
-    "among_civil": Part(1000, 600),
-    "swapped": Part(0, 800),
-    "mentions": Part(0, 600),
-    "fragments": Part(0, 600),
+    WRITTEN: Part(3600, 4200),
+    taught(LABELLED): Part(1500, 3500),
+    taught(TWEETS): Part(40, 700),
+    LABELLED: Part(1500, 1000, 160),
+    JIGSAW: Part(1400, 2400),
+    "addressed": Part(0, 1500, 130),
+    "dynahate": Part(2400, 1900, 120),
+    "toxic_spans": Part(600, 0, 160),
+    "marked": Part(400, 0, 160),
+    "among_civil": Part(400, 200, 160),
+    "swapped": Part(0, 400, 90),
+    "described": Part(0, 500, 100),
+    "fragments": Part(0, 300),
 }
-_EVERYDAY = {"tatoeba": Part(0, 7000), label_maps.CHAT: Part(0, 4000)}
 SUBWORD = {
     **_ENGLISH,
-    **_EVERYDAY,
-    WRITTEN_ABROAD: Part(15_000, 18_000, 384),
-    AMONG_CIVIL: Part(2200, 1500, 300),
-    label_maps.TWEETS: Part(0, 4500),
-    "offendes": Part(2200, 4500),
-    "told_br": Part(2200, 4500),
-    "germeval2018": Part(1300, 2000),
-    "germeval2019": Part(800, 1300),
-    "gahd": Part(2200, 2800, 200),
-    "mlma": Part(1300, 1000),
-    "cyberagression_ado": Part(900, 1400),
-    "ru_toxic": Part(2500, 4000, 384),
-    "offenseval_tr": Part(4000, 7000),
-    "poleval2019": Part(1100, 2600),
-    "lhsab": Part(1600, 2400),
-    "macd_hi": Part(2800, 3600, 300),
-    "kmhas": Part(2300, 3200),
-    "ko_curse": Part(1100, 2000),
-    "cold_zh": Part(2400, 3200, 200),
+    WRITTEN_ABROAD: Part(9500, 11_000, 384),
+    AMONG_CIVIL: Part(900, 500, 240),
+    "tatoeba": Part(0, 3500),
+    label_maps.CHAT: Part(0, 2000),
+    label_maps.TWEETS: Part(0, 2500),
+    "offendes": Part(1600, 2400, 220),
+    "told_br": Part(1700, 2500, 160),
+    "germeval2018": Part(900, 1100, 200),
+    "germeval2019": Part(500, 700, 200),
+    "gahd": Part(1400, 1600, 150),
+    "mlma": Part(800, 600),
+    "cyberagression_ado": Part(600, 800),
+    "ru_toxic": Part(1500, 2000, 300),
+    "offenseval_tr": Part(2600, 3700, 180),
+    "poleval2019": Part(750, 1400),
+    "lhsab": Part(1000, 1300),
+    "macd_hi": Part(1600, 1800, 260),
+    "kmhas": Part(1400, 1600, 160),
+    "ko_curse": Part(700, 1000, 160),
+    "cold_zh": Part(1500, 1700, 160),
 }
+_EVERYDAY = {"tatoeba": Part(0, 12_000), label_maps.CHAT: Part(0, 6000)}  # for NBLR
 _ABUSIVE_SHARE, _MOST_WEIGHT = 1 / 3, 12_000  # of a corpus, for NBLR
 
 
@@ -67,5 +69,5 @@ def weighted(sources: Mapping[str, Examples]) -> Examples:
         return replace(rows, weights=weights.astype(np.float32))
 
     corpora = [evened(sources[name]) for name in label_maps.LABEL_MAPS]
-    whole = [sources[name] for name in (WRITTEN_ABROAD, label_maps.TWEETS)]
+    whole = [sources[name] for name in (WRITTEN_ABROAD, label_maps.TWEETS, SHORT)]
     return in_tenths(Examples.joined([*corpora, *whole, mixed(_ENGLISH | _EVERYDAY, sources)]))
