@@ -9,6 +9,11 @@ from mgel_tf.config.sections import Windows
 _REACH = 24  # how many bytes a cut may move forward to fall between two words
 _CHUNK = 32
 _SHORTEST_SENTENCE = 3  # bytes
+_OPENERS = (
+    "The|This|That|These|Those|There|It|We|They|He|She|You|My|Our|Your|His|Her|Their|An?|And|But"
+    "|So|Also|Anyway|If|In|On|What|When|Where|Who|Why|How|Please|Thanks?|Sorry|Hope|Have|Let|Just"
+)
+_RUN_ON = rf"((?:^|\s)[a-z]\S*|[^[:ascii:]]) ((?:{_OPENERS})(?:['’][a-z]+)? [a-z])"
 
 Scorer = Callable[[tf.Tensor], tf.Tensor]  # strings [windows] to float32 [windows, labels]
 
@@ -58,6 +63,11 @@ def cut_windows(texts: tf.Tensor, cut: Windows) -> tuple[tf.Tensor, tf.Tensor]:
     joined = tf.strings.reduce_join(texts)
     starts, ends, rows = window_bounds(texts, cut)
     return tf.strings.substr(joined, starts, ends - starts), rows
+
+
+def with_run_ons_broken(texts: tf.Tensor) -> tf.Tensor:
+    """Starts a line where a capital shows that a sentence has ended without its full stop."""
+    return tf.strings.regex_replace(texts, _RUN_ON, "\\1\n\\2")
 
 
 def window_bounds(texts: tf.Tensor, cut: Windows) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:

@@ -16,6 +16,7 @@ from mgel_tf.featurizers import Normalise
 from mgel_tf.featurizers.base import string_batches, traced
 from mgel_tf.featurizers.normalization.letters import without_ligature_floods
 from mgel_tf.featurizers.normalization.markup import with_blank_quotes, without_quotes
+from mgel_tf.featurizers.windows import with_run_ons_broken
 
 PREFIX = "normalise_"
 
@@ -40,7 +41,7 @@ class Preprocessor:
 
     def __call__(self, texts: tf.Tensor) -> tf.Tensor:
         texts = without_quotes(texts) if self._config.skip_quotes else texts
-        return self.normaliser.call(texts) if self.normaliser else without_ligature_floods(texts)
+        return self._plain(texts) if self.normaliser else without_ligature_floods(texts)
 
     def stored_in(self, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         """A model's arrays with this one's. An older normaliser's go, with their rare words."""
@@ -71,10 +72,14 @@ class Preprocessor:
         """For explanations: what is not scored is blank."""
         return _through(with_blank_quotes, texts) if self._config.skip_quotes else texts
 
+    def _plain(self, texts: tf.Tensor) -> tf.Tensor:
+        assert self.normaliser
+        sentences = self._config.windows.sentences
+        return self.normaliser.call(with_run_ons_broken(texts) if sentences else texts)
+
     @functools.cached_property
     def _normalise(self) -> Callable[[tf.Tensor], tf.Tensor]:
-        assert self.normaliser
-        return traced(self.normaliser.call)
+        return traced(self._plain)
 
 
 def _through(step: Callable[[tf.Tensor], tf.Tensor], texts: Sequence[str]) -> list[str]:

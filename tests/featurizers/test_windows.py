@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mgel_tf.config.sections import Windows
-from mgel_tf.featurizers.windows import cut_windows
+from mgel_tf.featurizers.windows import cut_windows, with_run_ons_broken
 
 
 def windows_of(texts, size=64, overlap=32, tail=32):
@@ -48,6 +48,13 @@ def test_each_sentence_is_a_window_too():
     texts = ["Hello there. Go away!! Why?\nno idea", "", "Just one. ", "Ask J. Doe... or not"]
     assert sentences_of(texts) == [["Hello there.", "Go away!!", "Why?", "no idea"], [], [], []]
     assert sentences_of([]) == []
+
+
+def test_a_capital_opener_shows_a_missing_full_stop():
+    broken = ["get lost\nThe shop is open", "ok 🙂\nIt's fine", "no\nWe left early\nAnd so on"]
+    whole = ["I read The Hobbit", "Gone With The wind", "you and I agree", "ask Theo now", ""]
+    texts = [text.replace("\n", " ") for text in broken] + whole
+    assert [t.decode() for t in with_run_ons_broken(tf.constant(texts)).numpy()] == broken + whole
 
 
 def test_a_texts_sentences_do_not_depend_on_its_batch():
