@@ -8,7 +8,7 @@ from mgel_tf.training.run import Run
 from mgel_tf.workflows import training
 from tools.built_in import distilling, mixes
 from tools.built_in.label_maps import HATE, JIGSAW, TOXICITY
-from tools.built_in.members import Members, Standards
+from tools.built_in.members import FIRST_STAGE, Members, Standards
 from tools.built_in.rows import LABELLED, WRITTEN
 from tools.built_in.small_encoder import narrowed
 
@@ -25,8 +25,12 @@ class EnglishMembers(Members):
         sources = self.rows.sources
         if name == "nblr":
             return self._fit(name, distilling.dressed(mixes.weighted(sources)), run)
+        if name == FIRST_STAGE:
+            rows = distilling.dressed(mixes.mixed(mixes.SUBWORD, sources))
+            return self._fit("subword", rows, run)
         if name == "subword":
-            return self._fit(name, distilling.dressed(mixes.mixed(mixes.SUBWORD, sources)), run)
+            rows = distilling.dressed(mixes.mixed(mixes.SECOND_STAGE, sources))
+            return self._go_on(self.trained(FIRST_STAGE), rows, run)
         config = self.config.members[name]
         split = self._split(distilling.dressed(mixes.mixed(mixes.SMALL, sources)))
         encoder = narrowed(self.config.members["subword"].encoder.start, config.encoder)

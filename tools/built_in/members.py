@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mgel_tf.config.sections import Config
 from mgel_tf.data.examples import Examples
 from mgel_tf.data.splits import Split
+from mgel_tf.models.bert import learning as bert
 from mgel_tf.models.bert.config import BertConfig
 from mgel_tf.models.mgel.config import MgelConfig
 from mgel_tf.models.preprocessor import Preprocessor
@@ -26,6 +28,8 @@ from tools.built_in.held_out import HeldOut
 from tools.built_in.rows import Rows
 
 log = logging.getLogger("built_in")
+FIRST_STAGE = "subword_first"
+_SECOND_RATE = 0.5  # of the first stage's learning rate
 
 
 class Standards(NamedTuple):
@@ -73,12 +77,22 @@ class Members(abc.ABC):
     def _train(self, name: str, run: Run) -> Artifact: ...
 
     def _fit(self, name: str, rows: Examples, run: Run) -> Artifact:
-        config = recipe = self.config.members[name]
-        if self._bfloat16 and isinstance(config, BertConfig):
-            recipe = replace(config, training=replace(config.training, precision="mixed_bfloat16"))
-        split = self._split(rows)
+        config, split = self.config.members[name], self._split(rows)
+        start = training.untrained(self._recipe(config), split)
         # Its users fine-tune it in float32, since their processors may lack bfloat16.
-        return replace(training.fit(training.untrained(recipe, split), split, run), config=config)
+        return replace(training.fit(start, split, run), config=config)
+
+    def _go_on(self, first: Artifact, rows: Examples, run: Run) -> Artifact:
+        """An encoder's second stage, at a lower learning rate."""
+        start = replace(first, config=self._recipe(first.config, _SECOND_RATE))
+        return replace(bert.fine_tune(start, self._split(rows), run), config=first.config)
+
+    def _recipe(self, config: Config, rate: float = 1) -> Config:
+        if not isinstance(config, BertConfig):
+            return config
+        settings = replace(config.training, learning_rate=config.training.learning_rate * rate)
+        precise = replace(settings, precision="mixed_bfloat16") if self._bfloat16 else settings
+        return replace(config, training=precise)
 
     def _split(self, rows: Examples) -> Split:
         return Split.whole(self.preprocessor.training_rows(rows))

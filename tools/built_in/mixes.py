@@ -67,6 +67,26 @@ SUBWORD = {
     "described": Part(0, 3500, 100),
     "fragments": Part(0, 3500),
 }
+# An encoder ranks as its last rows did, so these are mostly real, and graded by the teacher.
+SECOND_STAGE = {
+    WRITTEN: Part(3000, 4500),
+    taught(LABELLED): Part(3500, 11_000),
+    taught(TWEETS): Part(80, 3000),
+    taught("conda"): Part(0, 1000),
+    taught("cad"): Part(500, 1200),
+    taught("toxic_spans"): Part(800, 0),
+    SHORT: Part(2500, 3000, 160),
+    "toxic_spans": Part(600, 0, 160),
+    "marked": Part(700, 0, 140),
+    "dynahate": Part(3000, 2600, 110),
+    "hatemoji": Part(300, 300),
+    "among_civil": Part(400, 200, 130),
+    "tatoeba": Part(0, 400, 80),
+    "mentions": Part(0, 1200),
+    "swapped": Part(0, 1200, 60),
+    "described": Part(0, 600, 70),
+    "fragments": Part(0, 400),
+}
 SMALL = SUBWORD | {
     WRITTEN: Part(30_000, 36_000),
     "among_civil": Part(10_000, 6000, 160),

@@ -55,7 +55,6 @@ def read_rows(options: ReadOptions, reserve: Sequence[str] = ()) -> Rows:
         order = np.random.RandomState(0).permutation(len(public[name]))
         validation[name] = pseudo_labels.with_hate_toxic(public[name].take(order[:most]))
     validation["mentions"] = derived.mentions(public[MENTIONS])
-    validation["identities"] = _with_identities(validation[WRITTEN], sources)
     sources |= unreserved({TWEETS: _tweets(options)}, reserved)
     whole = joined([*corpora.values(), sources[WRITTEN], sources[TWEETS]])
     jigsaw = {LONG: corpora[JIGSAW].take(long), SHORT: corpora[JIGSAW].take(~long)}
@@ -66,11 +65,6 @@ def _tweets(options: ReadOptions) -> Examples:
     """They have the language model's labels alone."""
     tweets = read_corpus(TWEETS, "train", options)
     return pseudo_labels.with_model_labels(tweets, model_labelled.labels_by_key())
-
-
-def _with_identities(rows: Examples, sources: Sources) -> Examples:
-    identities = derived.identities_in(list(sources["dynahate"].texts))
-    return joined(vary(rows, identities, 10) for vary in (derived.swapped, derived.described))
 
 
 def unreserved(sources: Mapping[str, Examples], reserved: np.ndarray) -> Sources:

@@ -4,7 +4,7 @@ from mgel_tf.saving.artifact import Artifact
 from mgel_tf.training.run import Run
 from tools.built_in import distilling
 from tools.built_in.label_maps import HATE, JIGSAW, TOXICITY
-from tools.built_in.members import Members, Standards
+from tools.built_in.members import FIRST_STAGE, Members, Standards
 from tools.built_in.mixes import mixed
 from tools.built_in.multilingual import mixes
 from tools.built_in.multilingual.label_maps import LABEL_MAPS
@@ -22,5 +22,9 @@ class MultilingualMembers(Members):
 
     def _train(self, name: str, run: Run) -> Artifact:
         sources = self.rows.sources
-        rows = mixes.weighted(sources) if name == "nblr" else mixed(mixes.SUBWORD, sources)
-        return self._fit(name, distilling.dressed(rows), run)
+        if name == "nblr":
+            return self._fit(name, distilling.dressed(mixes.weighted(sources)), run)
+        if name == FIRST_STAGE:
+            return self._fit("subword", distilling.dressed(mixed(mixes.SUBWORD, sources)), run)
+        rows = distilling.dressed(mixed(mixes.SECOND_STAGE, sources))
+        return self._go_on(self.trained(FIRST_STAGE), rows, run)

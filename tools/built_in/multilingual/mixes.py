@@ -13,7 +13,7 @@ from mgel_tf.data.examples import Examples
 from tools.built_in.label_maps import JIGSAW, TOXICITY, TWEETS
 from tools.built_in.mixes import Part, in_tenths, mixed, taught
 from tools.built_in.multilingual import label_maps
-from tools.built_in.multilingual.rows import AMONG_CIVIL, WRITTEN_ABROAD
+from tools.built_in.multilingual.rows import AMONG_CIVIL, MENTIONS_ABROAD, WRITTEN_ABROAD
 from tools.built_in.rows import LABELLED, SHORT, WRITTEN
 
 _ENGLISH = {
@@ -54,7 +54,23 @@ SUBWORD = {
     "ko_curse": Part(700, 1000, 160),
     "cold_zh": Part(1500, 1700, 160),
 }
+# The hate corpora teach that naming an identity is hate. This undoes it, among some of each corpus.
+SECOND_STAGE = {
+    **{n: Part(p.abusive // 7, p.others // 7, min(p.most_bytes, 200)) for n, p in SUBWORD.items()},
+    WRITTEN: Part(1200, 1400),
+    WRITTEN_ABROAD: Part(3800, 4400),
+    MENTIONS_ABROAD: Part(0, 3500),
+    "mentions": Part(0, 2000),
+    "swapped": Part(0, 800, 70),
+    "described": Part(0, 700, 70),
+    "dynahate": Part(2800, 1800, 80),
+    "gahd": Part(1000, 900, 100),
+}
 _EVERYDAY = {"tatoeba": Part(0, 12_000), label_maps.CHAT: Part(0, 6000)}  # for NBLR
+_WHOLE = {  # for NBLR, with a row's weight
+    **{WRITTEN_ABROAD: 2, MENTIONS_ABROAD: 0.7, label_maps.TWEETS: 1},
+    **{SHORT: 1, "mentions": 1, "swapped": 0.3, "described": 0.3},
+}
 _ABUSIVE_SHARE, _MOST_WEIGHT = 1 / 3, 12_000  # of a corpus, for NBLR
 
 
@@ -69,5 +85,8 @@ def weighted(sources: Mapping[str, Examples]) -> Examples:
         return replace(rows, weights=weights.astype(np.float32))
 
     corpora = [evened(sources[name]) for name in label_maps.LABEL_MAPS]
-    whole = [sources[name] for name in (WRITTEN_ABROAD, label_maps.TWEETS, SHORT)]
+    whole = [
+        replace(sources[name], weights=np.full(len(sources[name]), weight, np.float32))
+        for name, weight in _WHOLE.items()
+    ]
     return in_tenths(Examples.joined([*corpora, *whole, mixed(_ENGLISH | _EVERYDAY, sources)]))

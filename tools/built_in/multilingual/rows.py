@@ -10,12 +10,13 @@ from mgel_tf.data.examples import Examples
 from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import open_source
 from tools.built_in import derived, model_labelled
-from tools.built_in.label_maps import JIGSAW, TOXICITY, joined
+from tools.built_in.label_maps import BENIGN, JIGSAW, TOXICITY, examples, joined
 from tools.built_in.multilingual.label_maps import CHAT, EVERYDAY, LABEL_MAPS, TWEETS, read_corpora
 from tools.built_in.reserved import reserved_fingerprints
 from tools.built_in.rows import LABELLED, WRITTEN, Rows, Sources, unreserved
 
 WRITTEN_ABROAD, AMONG_CIVIL, QUIET = "written_abroad", "among_civil_abroad", "everyday_abroad"
+MENTIONS_ABROAD = "mentions_abroad"
 _VALIDATION_ROWS = {  # at most
     **dict.fromkeys(LABEL_MAPS, 500),
     **{JIGSAW: 3000, LABELLED: 800, "dynahate": 500, "mentions": 500, "tatoeba": 1500, CHAT: 600},
@@ -33,7 +34,8 @@ def read_rows(english: Rows, options: ReadOptions, reserve: Sequence[str] = ()) 
     reserved = np.append(reserved, joined(held).coarse_fingerprints)
     own = read_corpora("train", options) | {WRITTEN_ABROAD: _written("train")}
     own[TWEETS] = _without_rude(own[TWEETS], joined(own[n] for n in (*LABEL_MAPS, WRITTEN_ABROAD)))
-    sources = unreserved(english.sources | own | {AMONG_CIVIL: _among_civil()}, reserved)
+    own |= {AMONG_CIVIL: _among_civil(), MENTIONS_ABROAD: _mentions()}
+    sources = unreserved(english.sources | own, reserved)
     return Rows(_whole(english, sources, options, reserved), sources, validation)
 
 
@@ -61,6 +63,19 @@ def _among_civil() -> Examples:
     """Each written row beside harmless ones of its own language."""
     written = (model_labelled.written("train", code) for code in model_labelled.languages())
     return joined(derived.among_civil(rows, rows) for rows in written)
+
+
+def _mentions() -> Examples:
+    """The harmless written rows that name an identity, whole and in runs of one to three words."""
+    found = []
+    for code in model_labelled.languages():
+        for row in model_labelled.written_rows(code):
+            held = row.setting in model_labelled.VALIDATION_SETTINGS
+            if (row.letters, row.kind) == ("-", "identity") and not held:
+                words = row.text.split()
+                runs = (words[at : at + size] for at in range(len(words)) for size in (1, 2, 3))
+                found += [row.text, *map(" ".join, runs)]
+    return examples((text.encode(), BENIGN) for text in dict.fromkeys(found) if len(text) > 3)
 
 
 def _whole(english: Rows, sources: Sources, options: ReadOptions, reserved: np.ndarray) -> Examples:
