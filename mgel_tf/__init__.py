@@ -29,7 +29,7 @@ _Labels = Iterable[Any] | Mapping[str, Iterable[Any]]
 
 
 def load(model: _Path = DEFAULT, *, skip_quotes: bool = False) -> "Classifier":
-    """Opens a built-in model, "fast" or "accurate", or a model folder.
+    """Opens a built-in model, "fast", "accurate" or "multilingual", or a model folder.
 
     With `skip_quotes`, it leaves quoted replies out of what it scores.
     """

@@ -2,12 +2,14 @@
 
 tools/python -m tools.everyday [--model=NAME|DIR] [--input=everyday:test]
 
-Each row of the input has a `text`, a `label` of 0 or 1, and a `kind`.
+Each row of the input has a `text`, a `label` of 0 or 1, and a `kind`. `--input=written` is the
+validation rows of the built-in models' written data.
 """
 
 import argparse
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +20,7 @@ from mgel_tf.evaluation.flagging import flagged
 from mgel_tf.formatting import aligned
 from mgel_tf.models import loading
 from mgel_tf.presets import DEFAULT
+from tools.built_in.model_labelled import VALIDATION_SETTINGS, written_rows
 
 CIVIL = (
     "Thanks again for sharing the photos from the weekend.",
@@ -44,8 +47,16 @@ def diluted(texts: Sequence[str], before: int, after: int) -> list[str]:
     ]
 
 
+def _rows(source: str) -> list[Mapping[str, Any]]:
+    if source != "written":
+        return [row.cells for row in open_source(source, ReadOptions()).rows]
+    held = [row for row in written_rows() if row.setting in VALIDATION_SETTINGS]
+    random.Random(0).shuffle(held)
+    return [{"text": row.text, "kind": row.kind, "label": "T" in row.letters} for row in held]
+
+
 def figures(flags: Callable[[Sequence[str]], np.ndarray], source: str) -> Iterator[list[str]]:
-    rows = [row.cells for row in open_source(source, ReadOptions()).rows]
+    rows = _rows(source)
     texts, kinds = (np.array([row[name] for row in rows], object) for name in ("text", "kind"))
     abusive, found = np.array([int(row["label"]) == 1 for row in rows]), flags(texts.tolist())
     caught = texts[abusive & found].tolist()

@@ -30,7 +30,7 @@ SOURCE = "a file, - for standard input, a corpus such as olid:train, or tfds:NAM
 
 
 def define_model(values: flags.FlagValues, *, quotes: bool = True) -> None:
-    flags.DEFINE_string("model", DEFAULT, "fast, accurate, or a model folder", values)
+    flags.DEFINE_string("model", DEFAULT, "fast, accurate, multilingual, or a model folder", values)
     if quotes:
         flags.DEFINE_bool("skip_quotes", False, "leave quoted replies out of each text", values)
 
@@ -174,8 +174,9 @@ def warn_of_unserved(count: int, total: int, served: Sequence[str]) -> None:
     if count:
         log.warning(
             "%s of %s texts were surely in a language that the model does not serve (it serves"
-            " %s), so their scores mean little",
+            " %s), so their scores mean little%s",
             *(f"{count:,}", f"{total:,}", listed(served, 50)),
+            "; try --model=multilingual" if list(served) == ["en"] else "",
         )
 
 

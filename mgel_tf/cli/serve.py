@@ -137,6 +137,6 @@ def _describe(service: Service) -> None:
     if lacking := [name for name, label in labels.items() if not label]:
         log.info("It cannot answer %s, and leaves them out", ", ".join(lacking))
     if raw := [label for label in artifact.labels if label not in artifact.scales]:
-        log.warning("%s are not on Perspective's scale; `threshold` puts them on it", listed(raw))
+        log.warning("Perspective's scale is missing for %s; `threshold` fits it", listed(raw))
     kept = "are not kept (--feedback)" if corrections is None else f"go to {corrections.path}"
     log.info("Corrections %s", kept)

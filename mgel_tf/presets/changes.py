@@ -56,7 +56,9 @@ def _start(member: Artifact) -> Arrays:
     try:
         arrays = read_pretrained(folder or _source(member))
     except InputError as error:
-        raise InputError(f"{error} (for a built-in model, name it in {FOLDER})") from error
+        named = f"{FOLDER} must be unset, or hold the files of {_source(member)}"
+        advice = named if folder else f"for a built-in model, name it in {FOLDER}"
+        raise InputError(f"{error} ({advice})") from error
     return {name: array for name, array in arrays.items() if name.startswith(_OF_START)}
 
 

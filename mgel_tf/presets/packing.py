@@ -1,6 +1,7 @@
 """The built-in models, as the package stores them: in 8 bits, and nothing twice.
 
 `accurate` has the members, the normaliser and the training texts of `fast`, and one member more.
+`multilingual` has that normaliser too, and its encoder is stored as `changes`.
 """
 
 from collections.abc import Mapping
@@ -15,7 +16,7 @@ from mgel_tf.saving.artifact import Artifact
 
 Arrays = dict[str, np.ndarray]
 
-PRESETS = {name: Path(__file__).parent / name for name in ("fast", "accurate")}
+PRESETS = {name: Path(__file__).parent / name for name in ("fast", "accurate", "multilingual")}
 _STEPS = "steps/"
 
 

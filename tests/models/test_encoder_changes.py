@@ -44,7 +44,9 @@ def test_a_folder_stands_in_for_the_hub(stored, tmp_path, monkeypatch):
     assert replace(opened, config=config).same_as(wanted)
 
 
-@pytest.mark.parametrize(("name", "cause"), [("bert", "another encoder"), ("none", "a folder")])
+@pytest.mark.parametrize(
+    ("name", "cause"), [("bert", "another encoder"), ("none", "a folder"), ("", "must be unset")]
+)
 def test_a_wrong_folder_is_refused(stored, shallow_hub, monkeypatch, name, cause):
     monkeypatch.setenv(changes.FOLDER, str(shallow_hub / name))
     with pytest.raises(InputError, match=f"MGEL_ENCODER_DIR.*{cause}"):

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 Scorer = Callable[[list[str]], np.ndarray]
-OURS = ("NBLR", "fast", "accurate")
+OURS = ("NBLR", "fast", "accurate", "multilingual")
 EARLIER = "accurate, earlier"  # that of another checkout
 BERTS = ("Detoxify", "Detoxify, sorted")
 _BERT_BATCH = 16
@@ -91,6 +91,7 @@ LOADERS: dict[str, Callable[[Path], Scorer]] = {
     "fastText": _fasttext,
     "alt-profanity-check": _profanity,
     "accurate": functools.partial(_ours, "accurate"),
+    "multilingual": functools.partial(_ours, "multilingual"),
     EARLIER: functools.partial(_ours, "accurate"),
     BERTS[0]: functools.partial(_bert, False),
     BERTS[1]: functools.partial(_bert, True),

@@ -28,7 +28,7 @@ _RANKED = {"tweets": "olid:validation", "comments": "jigsaw_toxic_part:validatio
 _RATES = {"natural": NATURAL_RATE, "half toxic": 0.5}
 _TURNS, _TEXTS = 2, 960  # of each mix in a turn
 # All the texts would take these an hour.
-_FEWER = dict.fromkeys(BERTS, 32) | dict.fromkeys(("accurate", EARLIER), 192)
+_FEWER = dict.fromkeys(BERTS, 32) | dict.fromkeys(("accurate", "multilingual", EARLIER), 192)
 _LEAST_SECONDS = 1.0  # a shorter turn is repeated
 _SINGLES, _MOST_RANKED = 100, 1500
 

@@ -15,6 +15,7 @@ _PAIRS = (
     ("fast", "scikit-learn NBLR"),
     ("fast", "accurate"),
     *(("accurate", peer) for peer in (*BERTS, EARLIER)),
+    ("multilingual", BERTS[1]),
 )
 
 

@@ -1,7 +1,6 @@
 """Rebuilds the built-in models. A run that was stopped goes on from its work folder.
 
 tools/python -m tools.built_in --work=DIR [--data_dir=DIR] [--output=DIR] [--bfloat16]
-    [--multilingual]
 """
 
 import argparse
@@ -26,9 +25,9 @@ from tools.built_in.rows import read_rows
 
 
 def built(
-    options: ReadOptions, reserve: Sequence[str], work: Path, bfloat16: bool, languages: bool
+    options: ReadOptions, reserve: Sequence[str], work: Path, bfloat16: bool
 ) -> Iterator[tuple[str, Artifact]]:
-    """Each model's name, and what is stored of it. `multilingual` is an ordinary model folder."""
+    """Each model's name, and what the package stores of it."""
     rows = read_rows(options, reserve)
     normaliser = checkpoints.kept(
         str(work / "normaliser"),
@@ -39,10 +38,9 @@ def built(
     fast = assembled("fast", english)
     yield "fast", packed(fast)
     yield "accurate", packed(assembled("accurate", english), fast)
-    if languages:
-        name, more = "multilingual", multilingual.read_rows(graded, options, reserve)
-        members = MultilingualMembers(name, more, normaliser, work / name, bfloat16)
-        yield name, assembled(name, members)
+    name, more = "multilingual", multilingual.read_rows(graded, options, reserve)
+    members = MultilingualMembers(name, more, normaliser, work / name, bfloat16)
+    yield name, packed(assembled(name, members), fast)
 
 
 def main() -> None:
@@ -52,15 +50,11 @@ def main() -> None:
     parser.add_argument("--output", type=Path, default=PRESETS["fast"].parent)
     parser.add_argument("--bfloat16", action="store_true", help="if the processor has it")
     parser.add_argument("--reserve", action="append", default=[], help="a file never to train on")
-    parser.add_argument("--multilingual", action="store_true", help="build that model too")
     given = parser.parse_args()
-    if given.multilingual and given.output == PRESETS["fast"].parent:
-        parser.error("the multilingual model is too large for the package; give --output")
     logging.basicConfig(level=logging.INFO, format="%(message)s", force=True)
     options = ReadOptions(data_dir=given.data_dir)
     try:
-        models = built(options, given.reserve, given.work, given.bfloat16, given.multilingual)
-        for name, stored in models:
+        for name, stored in built(options, given.reserve, given.work, given.bfloat16):
             model_folder.write(stored, given.output / name, overwrite=True)
             print(given.output / name, flush=True)
     except InputError as error:

@@ -35,7 +35,7 @@ def assembled(name: str, members: Members) -> Artifact:
     artifacts, scores = zip(*(_calibrated(members, own) for own in names), strict=True)
     first = names.index(config.ensemble.first)
     windows = cascade.WindowScores(np.stack(scores, axis=1), held.starts, first)
-    weights = _weights(names, windows.member_scores(0), held)
+    weights = _weights(names, windows.member_scores(0), members)
     level = _clear_below(windows, weights, members)
     log.info("%s clears below %g, and weighs %s:\n%s", name, level, names, weights)
     served = (windows.member_scores(level) * weights).sum(axis=1)
@@ -47,7 +47,10 @@ def assembled(name: str, members: Members) -> Artifact:
         members.rows.seen,
         {WEIGHTS: weights, **members.preprocessor.arrays},
         dict(zip(names, artifacts, strict=True)),
-        scales.half_toxic(LABELS, held.targets, served, _natural(held)),
+        {  # from Jigsaw's rows, or from all where too few of those have the label
+            **scales.half_toxic(LABELS, held.targets, served),
+            **scales.half_toxic(LABELS, held.targets, served, _natural(held)),
+        },
     )
     return cascade.with_level(model, level)
 
@@ -77,16 +80,17 @@ def _areas(scores: np.ndarray, label: int, held: HeldOut) -> dict[str, float]:
     return {source: area for source, area in areas.items() if not np.isnan(area)}
 
 
-def _weights(names: list[str], scores: np.ndarray, held: HeldOut) -> np.ndarray:
+def _weights(names: list[str], scores: np.ndarray, members: Members) -> np.ndarray:
     """[members, labels], from scores [rows, members, labels].
 
     Errors of rank count in proportion, so that a noisy corpus does not outvote a clean one.
     """
+    held, votes = members.held_out, members.standards.votes
 
     def best(label: int) -> np.ndarray:
         def cost(weights: np.ndarray) -> float:
             areas = _areas(scores[:, :, label] @ weights, label, held)
-            return sum(np.log(1 - a) * (1 + (s in (WRITTEN, JIGSAW))) for s, a in areas.items())
+            return sum(np.log(1 - a) * votes.get(s, 1) for s, a in areas.items())
 
         return min(candidates(names), key=cost)
 

@@ -36,6 +36,7 @@ class Standards(NamedTuple):
     """The sources of held-out rows by which the members are made a model."""
 
     guarded: tuple[tuple[int, str], ...]  # labels and sources whose ROC AUC the cascade must keep
+    votes: Mapping[str, float]  # on the ensemble's weights, where a source has more than one
     fine: tuple[str, ...]  # they choose the finer labels' thresholds
     quiet: tuple[str, ...]  # harmless ones, of which hardly any row may be flagged
     false_alarms: Mapping[str, float]  # for each model, among the harmless written rows

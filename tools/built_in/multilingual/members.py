@@ -15,6 +15,7 @@ from tools.built_in.rows import LABELLED, WRITTEN
 class MultilingualMembers(Members):
     standards = Standards(
         guarded=((HATE, "gahd"), *((TOXICITY, name) for name in (WRITTEN, JIGSAW, *LABEL_MAPS))),
+        votes={WRITTEN: 8, JIGSAW: 2},  # NBLR knows the others' own words, and users' it will not
         fine=(WRITTEN, LABELLED, "dynahate", "gahd"),
         quiet=("mentions", QUIET),
         false_alarms={"multilingual": 0.06},
