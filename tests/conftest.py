@@ -42,7 +42,7 @@ def pytest_make_parametrize_id(val, argname):
 def pytest_collection_modifyitems(items):
     """The longest files go first, so that neither process is left with one at the end."""
     longest = "test_contract", "test_learning", "test_pretrain", "test_built_in", "test_bulk"
-    longest += "test_loop", "test_task_ensemble", "test_deployment"
+    longest += "test_loop", "test_task_ensemble", "test_deployment", "test_multilingual"
     items.sort(key=lambda item: item.path.stem not in longest)
 
 

@@ -25,7 +25,7 @@ def test_made_up_rows_are_distinct():
 
 def test_a_ratio_above_one_means_that_ours_is_faster(tmp_path):
     def figures(name):
-        speed = 8 if name == "accurate" else 2
+        speed = 8 if name in ("accurate", "multilingual") else 2
         return {
             "rates": {"tweets, natural": speed, "comments, natural": speed},
             "one": [1 / speed, 1],

@@ -10,11 +10,11 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
-import tensorflow_text as tf_text
 
 from mgel_tf.errors import InputError
 from mgel_tf.featurizers.base import string_batches
 from mgel_tf.featurizers.embedded import EmbeddedTokenizer, with_plain_spaces
+from mgel_tf.featurizers.pieces import tokenizer_of
 from mgel_tf.featurizers.tokens import FIRST_KNOWN, PADDING, UNKNOWN
 
 _SAMPLE = 200_000  # lines; the trainer holds them all in memory
@@ -56,7 +56,7 @@ class Subwords(EmbeddedTokenizer):
         return [self._pieces]
 
     def _restore(self, state: dict[str, np.ndarray]) -> None:
-        self._pieces = tf_text.SentencepieceTokenizer(state["model"].tobytes())
+        self._pieces = tokenizer_of(state["model"].tobytes())
         pieces = self._pieces.id_to_string(tf.range(FIRST_KNOWN, self._pieces.vocab_size()))
         self.vocabulary = tuple(piece.decode() for piece in pieces.numpy())
 

@@ -81,7 +81,8 @@ def test_explains_a_script_without_spaces(model):
 def test_exports_whole(cli, model, tmp_path):
     texts = [*PAIRS["ru"], *PAIRS["ja"]]
     cli("export", "--model=multilingual", f"--output={tmp_path}/served")
-    served = tf.saved_model.load(tmp_path / "served" / "1").signatures["serving_default"]
+    loaded = tf.saved_model.load(tmp_path / "served" / "1")  # its tables last as long as it does
+    served = loaded.signatures["serving_default"]
     np.testing.assert_allclose(
         served(tf.constant(texts))["scores"], model.predict(texts), atol=1e-5
     )

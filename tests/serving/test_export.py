@@ -15,6 +15,7 @@ from mgel_tf.models import loading
 from mgel_tf.serving import bundle, signatures
 from mgel_tf.serving.export import export
 from mgel_tf.text import MAX_TEXT_BYTES
+from tests import toy
 
 
 @pytest.fixture(scope="module")
@@ -117,3 +118,11 @@ def test_a_python_callback_is_refused(nblr, monkeypatch, tmp_path):
     with pytest.raises(mgel_tf.InputError, match="EagerPyFunc"):
         export(nblr, tmp_path)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_two_sentencepiece_models_stay_two(tmp_path):
+    overrides = {"normalise": True, "training.epochs": 1, "training.steps_per_epoch": 2}
+    model = mgel_tf.train("cnn_subword", *toy.corpus(60), overrides=overrides)
+    loaded, texts = tf.saved_model.load(export(model, str(tmp_path))), ["youidiot moron", "thanks"]
+    served = loaded.signatures["serving_default"](tf.constant(texts))["scores"]
+    np.testing.assert_allclose(served, model.predict(texts), atol=1e-6)

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-import tensorflow_text as tf_text
 from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
 from mgel_tf.featurizers.bert.byte_pairs import SPECIAL
+from mgel_tf.featurizers.pieces import tokenizer_of
 
 # `tokenizers` respells an Arabic presentation form together with a lone vowel mark, and loses it.
 _LOST_MARK = r"([\x{FB50}-\x{FDFF}\x{FE70}-\x{FEFC}])[\x{064B}-\x{065F}\x{0670}](\PM|$)"
@@ -21,7 +21,7 @@ class Unigram:
     def __init__(self, state: dict[str, np.ndarray]) -> None:
         model = state["model"].tobytes()
         self.vocabulary: list[str] = [own.piece for own in ModelProto.FromString(model).pieces]
-        self._pieces = tf_text.SentencepieceTokenizer(model)
+        self._pieces = tokenizer_of(model)
 
     def tables(self) -> list[Any]:
         return [self._pieces]

@@ -8,7 +8,6 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
-import tensorflow_text as tf_text
 
 from mgel_tf.featurizers.base import Featurizer, as_batch, string_batches, traced
 from mgel_tf.featurizers.normalization import letters, markup, vocabulary
@@ -21,6 +20,7 @@ from mgel_tf.featurizers.normalization.respelling import (
     replaced,
     table_of,
 )
+from mgel_tf.featurizers.pieces import tokenizer_of
 
 State = dict[str, np.ndarray]
 
@@ -67,7 +67,7 @@ class Normalise(Featurizer):
 
     def _restore(self, state: State) -> None:
         self._build_tables(json.loads(state["pairs"].tobytes()))
-        self._segmenter = tf_text.SentencepieceTokenizer(state["segmenter"].tobytes(), tf.string)
+        self._segmenter = tokenizer_of(state["segmenter"].tobytes(), tf.string)
 
     def _build_tables(self, pairs: vocabulary.Pairs) -> None:
         self._tables = {name: table_of(own) for name, own in pairs.items()}
