@@ -20,7 +20,7 @@ from mgel_tf.evaluation.flagging import flagged
 from mgel_tf.formatting import aligned
 from mgel_tf.models import loading
 from mgel_tf.presets import DEFAULT
-from tools.built_in.model_labelled import VALIDATION_SETTINGS, written_rows
+from tools.built_in.model_labelled import rows_of
 
 CIVIL = (
     "Thanks again for sharing the photos from the weekend.",
@@ -50,7 +50,7 @@ def diluted(texts: Sequence[str], before: int, after: int) -> list[str]:
 def _rows(source: str) -> list[Mapping[str, Any]]:
     if source != "written":
         return [row.cells for row in open_source(source, ReadOptions()).rows]
-    held = [row for row in written_rows() if row.setting in VALIDATION_SETTINGS]
+    held = rows_of("validation")
     random.Random(0).shuffle(held)
     return [{"text": row.text, "kind": row.kind, "label": "T" in row.letters} for row in held]
 

@@ -23,6 +23,7 @@ from mgel_tf.formatting import aligned
 from mgel_tf.models.classifier import Classifier
 from tools.built_in.label_maps import HATE, TOXICITY
 from tools.built_in.multilingual.label_maps import CHAT, LABEL_MAPS
+from tools.sampling import sample
 
 Table = Iterator[list[str]]
 
@@ -32,7 +33,7 @@ def corpora(model: Classifier, split: str, most: int | None) -> Table:
     for name in LABEL_MAPS:
         train, rows = (read_examples(f"{name}:{own}", ReadOptions()) for own in ("train", split))
         rows = rows.take(~np.isin(rows.fingerprints, train.fingerprints))
-        rows = rows.take(_sample(len(rows), most))
+        rows = rows.take(sample(len(rows), most))
         alone, truth = mgel_tf.train("nblr", train.texts, train.targets[:, 0]), rows.targets[:, 0]
         scores = score_all(model.predict, rows.texts)
         areas = (_area(truth, own[:, 0]) for own in (scores, alone.predict(rows.texts)))
@@ -70,13 +71,9 @@ def _scored(
     """Each row's scores, language and label."""
     table = open_source(source, ReadOptions())
     every = list(table.rows)
-    rows = [every[row] for row in _sample(len(every), most)]
+    rows = [every[row] for row in sample(len(every), most)]
     cells = (np.array([str(row.cells[name]) for row in rows]) for name in ("language", label))
     return score_all(model.predict, list(map(table.text, rows))), *cells
-
-
-def _sample(count: int, most: int | None) -> np.ndarray:
-    return np.random.RandomState(0).permutation(count)[:most]
 
 
 def _by_language(codes: np.ndarray) -> list[tuple[str, np.ndarray]]:
@@ -102,11 +99,8 @@ def main() -> None:
     try:
         model = mgel_tf.load(given.model)
         for name in given.measures:
-            print(
-                aligned(list(measures[name](model, given.split, given.rows))),
-                end="\n\n",
-                flush=True,
-            )
+            table = measures[name](model, given.split, given.rows)
+            print(aligned(list(table)), end="\n\n", flush=True)
     except InputError as error:
         parser.exit(2, f"error: {error}\n")
 

@@ -1,7 +1,7 @@
 """The built-in models, as the package stores them: in 8 bits, and nothing twice.
 
 `accurate` has the members, the normaliser and the training texts of `fast`, and one member more.
-`multilingual` has that normaliser too, and its encoder is stored as `changes`.
+`multilingual` stores its encoder as `changes`, and what of its normaliser differs from that one.
 """
 
 from collections.abc import Mapping

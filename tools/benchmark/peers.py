@@ -20,6 +20,7 @@ from mgel_tf.evaluation.metrics import Ranking
 from tools.benchmark import report
 from tools.benchmark.contestants import BERTS, EARLIER, LOADERS, OURS
 from tools.calibration import NATURAL_RATE
+from tools.sampling import sample
 
 _ROOT = Path(__file__).parents[2]
 _TRAIN = "jigsaw_toxic_part:train"
@@ -131,7 +132,7 @@ def _mixes() -> dict[str, list[str]]:
 
 def _sample(source: str) -> Examples:
     rows = read_examples(source, ReadOptions())
-    return rows.take(np.random.RandomState(0).permutation(len(rows))[:_MOST_RANKED])
+    return rows.take(sample(len(rows), _MOST_RANKED))
 
 
 def _texts(rows: Examples) -> list[str]:

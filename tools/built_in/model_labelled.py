@@ -40,11 +40,14 @@ def written_rows(language: str = "") -> Iterator[Written]:
             yield Written(path.stem, *line.split("|", 2))
 
 
-def written(split: str, language: str = "") -> Examples:
+def rows_of(split: str, language: str = "") -> list[Written]:
     """Whole settings are held out, so that validation meets new subjects and new jargon."""
     held = split != "train"
-    rows = (row for row in written_rows(language) if (row.setting in VALIDATION_SETTINGS) == held)
-    return examples((row.text.encode(), said(row.letters)) for row in rows)
+    return [row for row in written_rows(language) if (row.setting in VALIDATION_SETTINGS) == held]
+
+
+def written(split: str, language: str = "") -> Examples:
+    return examples((row.text.encode(), said(row.letters)) for row in rows_of(split, language))
 
 
 def labels_by_key() -> dict[str, Said]:

@@ -16,6 +16,7 @@ from tools.built_in import derived, model_labelled, pseudo_labels
 from tools.built_in.label_maps import JIGSAW, MENTIONS, TWEETS, joined, read_corpora, read_corpus
 from tools.built_in.passages import MOST_BYTES, marked, passages, sentences_of
 from tools.built_in.reserved import reserved_fingerprints
+from tools.sampling import sample
 
 WRITTEN, LABELLED = "written", "labelled"
 LONG, SHORT = "jigsaw_long", "jigsaw_short"  # whole comments, with their raters' labels alone
@@ -52,8 +53,8 @@ def read_rows(options: ReadOptions, reserve: Sequence[str] = ()) -> Rows:
     long = np.array([len(text) > MOST_BYTES for text in corpora[JIGSAW].texts])
     public = read_corpora("validation", options)
     for name, most in _VALIDATION_ROWS.items():
-        order = np.random.RandomState(0).permutation(len(public[name]))
-        validation[name] = pseudo_labels.with_hate_toxic(public[name].take(order[:most]))
+        some = public[name].take(sample(len(public[name]), most))
+        validation[name] = pseudo_labels.with_hate_toxic(some)
     validation["mentions"] = derived.mentions(public[MENTIONS])
     sources |= unreserved({TWEETS: _tweets(options)}, reserved)
     whole = joined([*corpora.values(), sources[WRITTEN], sources[TWEETS]])

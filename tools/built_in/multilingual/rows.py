@@ -14,6 +14,7 @@ from tools.built_in.label_maps import BENIGN, JIGSAW, TOXICITY, examples, joined
 from tools.built_in.multilingual.label_maps import CHAT, EVERYDAY, LABEL_MAPS, TWEETS, read_corpora
 from tools.built_in.reserved import reserved_fingerprints
 from tools.built_in.rows import LABELLED, WRITTEN, Rows, Sources, unreserved
+from tools.sampling import sample
 
 WRITTEN_ABROAD, AMONG_CIVIL, QUIET = "written_abroad", "among_civil_abroad", "everyday_abroad"
 MENTIONS_ABROAD = "mentions_abroad"
@@ -26,7 +27,9 @@ _VALIDATION_ROWS = {  # at most
 def read_rows(english: Rows, options: ReadOptions, reserve: Sequence[str] = ()) -> Rows:
     """`english` has the graded targets."""
     public = read_corpora("validation", options) | english.validation
-    validation = {n: _some(public[n], most) for n, most in _VALIDATION_ROWS.items()}
+    validation = {
+        n: public[n].take(sample(len(public[n]), most)) for n, most in _VALIDATION_ROWS.items()
+    }
     validation[QUIET] = joined([validation.pop("tatoeba"), validation.pop(CHAT)])
     validation[WRITTEN] = joined([english.validation[WRITTEN], _written("validation")])
     reserved = reserved_fingerprints(options, JIGSAW, reserve, multilingual=True)
@@ -37,10 +40,6 @@ def read_rows(english: Rows, options: ReadOptions, reserve: Sequence[str] = ()) 
     own |= {AMONG_CIVIL: _among_civil(), MENTIONS_ABROAD: _mentions()}
     sources = unreserved(english.sources | own, reserved)
     return Rows(_whole(english, sources, options, reserved), sources, validation)
-
-
-def _some(rows: Examples, most: int) -> Examples:
-    return rows.take(np.random.RandomState(0).permutation(len(rows))[:most])
 
 
 def _written(split: str) -> Examples:
@@ -69,9 +68,8 @@ def _mentions() -> Examples:
     """The harmless written rows that name an identity, whole and in runs of one to three words."""
     found = []
     for code in model_labelled.languages():
-        for row in model_labelled.written_rows(code):
-            held = row.setting in model_labelled.VALIDATION_SETTINGS
-            if (row.letters, row.kind) == ("-", "identity") and not held:
+        for row in model_labelled.rows_of("train", code):
+            if (row.letters, row.kind) == ("-", "identity"):
                 words = row.text.split()
                 runs = (words[at : at + size] for at in range(len(words)) for size in (1, 2, 3))
                 found += [row.text, *map(" ".join, runs)]
