@@ -6,12 +6,13 @@ It writes results.md, .tex, .json and .png, and each run's predictions. Finished
 again.
 """
 
+import contextlib
 import functools
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
@@ -20,15 +21,20 @@ from mgel_tf.cli import options
 from mgel_tf.config.loading import config_groups
 from mgel_tf.config.sections import Config
 from mgel_tf.data.corpora.catalogue import SPLITS
+from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.errors import InputError
 from mgel_tf.experiments import sweep, tables
 from mgel_tf.experiments.parts import Parts, corpus_parts, named_parts
 from mgel_tf.experiments.rows import Published, Row, load_rows
 from mgel_tf.experiments.runner import Result, run_once
 from mgel_tf.experiments.significance import paired_tests
+from mgel_tf.experiments.study import Study
 from mgel_tf.experiments.summary import Line, summarize
 from mgel_tf.formatting import to_json
 from mgel_tf.training.run import Run
+
+if TYPE_CHECKING:
+    from mgel_tf.data.streams import RawText
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +52,9 @@ def define(values: flags.FlagValues) -> None:
     flags.DEFINE_multi_string(
         "sweep", [], "key=a,b,c, to choose among on validation rows; may be repeated", values
     )
+    shards = "shards or sources that new enhanced BERTs are pretrained on, once for all runs"
+    flags.DEFINE_multi_string("pretraining_text", [], shards, values)
+    flags.DEFINE_string("cache", None, "a folder for frozen layers' states and scores", values)
     options.define_classes(values)
     options.define_training(values)
     options.define_reading(values)
@@ -61,13 +70,14 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     parts_of = _reader(values)
     for row in rows:  # a missing corpus is found now, not hours later
         parts_of(row.setting.corpus, row.config.split_seed, values.classes or row.config.classes)
-    where = Run(values.strategy, data_dir=values.data_dir)
+    study = Study(output.absolute(), Run(values.strategy, data_dir=values.data_dir), _text(values))
 
     def measure(row: Row, split: str, config: Config) -> Result:
         config = options.with_classes(values, config)
         parts = parts_of(row.setting.corpus, config.split_seed, config.classes)
         mode = options.output_mode([row.setting.corpus, values[split].value or values.train])
-        return run_once(row.name, config, parts, split, output, where, mode)
+        with _caching(values.cache):
+            return run_once(study.job(row, config, parts), split, mode)
 
     lines: list[Line] = []
     results: dict[str, list[Result]] = {}
@@ -80,6 +90,22 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
         lines += summarize(row.name, row.setting, results[row.name], values.measure_on)
         trials += own
     _write(lines, results, trials, values.measure_on, output)
+
+
+def _text(values: flags.FlagValues) -> "RawText | None":
+    if not values.pretraining_text:
+        return None
+    from mgel_tf.data.streams import RawText
+
+    return RawText.open(values.pretraining_text, ReadOptions(data_dir=values.data_dir))
+
+
+def _caching(folder: str | None) -> contextlib.AbstractContextManager[None]:
+    if not folder:  # a finished experiment then needs no TensorFlow
+        return contextlib.nullcontext()
+    from mgel_tf.models.bert.cache import caching
+
+    return caching(Path(folder))
 
 
 def _rows(values: flags.FlagValues) -> list[Row]:

@@ -1,6 +1,6 @@
 """Settings that several kinds share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 from mgel_tf.config.settings import Between, later
@@ -46,6 +46,11 @@ class Config:
     def files(self) -> list[str]:
         """The user's files that training reads."""
         return []
+
+    def handed_to(self, other: "Config") -> "Config":
+        """A member's or a teacher's config, with this one's seeds and classes."""
+        other = replace(other, seed=self.seed, split_seed=self.split_seed, threshold="half")
+        return replace(other, classes=self.classes, positive=self.positive)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Seeded ways to disguise a word's spelling."""
+"""Seeded ways to vary texts: disguised spellings, and splices for a teacher to label."""
 
 import random
 import re
@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 _WORD = re.compile(r"(?<![^\s\"(#])[A-Za-z]{4,}\b(?!:/)")  # not a mention or a link
 _SCRAMBLED_WORDS = 0.3
+_MOST_INSET = 3  # words
 _STAND_INS = "aeiouyhkxz0134#%"
 SPELLINGS: dict[str, Callable[[str], str]] = {
     "spaced": " ".join,
@@ -37,6 +38,19 @@ def scrambled(texts: Sequence[bytes], share: float, seed: int) -> list[bytes]:
         return _WORD.sub(respell, read).encode(errors="surrogateescape")
 
     return [scramble(text) if draw.random() < share else text for text in texts]
+
+
+def spliced(texts: Sequence[bytes], count: int, seed: int) -> list[bytes]:
+    """New texts in the same idiom: one's beginning, a few words of another, and a third's end."""
+    draw, worded = random.Random(seed), [text.split() for text in texts]
+
+    def splice() -> bytes:
+        first, second, third = draw.choices(worded, k=3)
+        head, middle, tail = (draw.randint(0, len(own)) for own in (first, second, third))
+        inset = second[middle : middle + draw.randint(0, _MOST_INSET)]
+        return b" ".join(first[:head] + inset + third[tail:] or first)
+
+    return [splice() for _ in range(count)]
 
 
 def _any_way(word: str, draw: random.Random) -> str:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from mgel_tf.config import settings
 from mgel_tf.config.loading import config_groups, read_values
@@ -38,6 +38,9 @@ class Setting:
     note: str = ""  # where the run departs from the paper
     tables: Literal["mgel", "thesis"] = "mgel"
     published: Published = Published()
+    share_members: bool = False  # an ensemble's members are runs of their own
+    teacher: str = ""  # a config, which is trained on the same rows
+    spliced: Annotated[int, settings.Between(1, 1 << 22)] = 100_000  # texts that it labels
 
     @property
     def headline(self) -> str:
@@ -73,7 +76,19 @@ def load_rows(names: Sequence[str], overrides: Mapping[str, Any]) -> list[Row]:
         raise InputError(
             f"unknown config key {quoted(section)}; these have {listed(sorted(known))}"
         )
-    return [_row(source, overrides, known - sections[source]) for source in sources]
+    rows = [_row(source, overrides, known - sections[source]) for source in sources]
+    for row in rows:  # a mistake is found now, not hours later
+        teacher_of(row.setting)
+    return rows
+
+
+def teacher_of(setting: Setting) -> Row | None:
+    if not setting.teacher:
+        return None
+    teacher = _row(setting.teacher, {}, set())
+    if teacher.setting.teacher:
+        raise InputError(f"the teacher {setting.teacher} has a teacher; name one that has none")
+    return teacher
 
 
 def _row(source: str, overrides: Mapping[str, Any], foreign: set[str]) -> Row:
@@ -86,6 +101,11 @@ def _row(source: str, overrides: Mapping[str, Any], foreign: set[str]) -> Row:
         config = load_config(source, own)
     except InputError as error:
         raise InputError(f"{source}: {error}") from error
+    if setting.share_members and (config.normalise or config.disguise):
+        raise InputError(
+            f"{source}: shared members learn from the rows as they are, so give 'normalise' and"
+            " 'disguise' to the members, not to the ensemble"
+        )
     for path in config.files():
         if "://" not in path and not Path(path).is_file():
             raise InputError(f"{source}: no such file: {path}; check its path")

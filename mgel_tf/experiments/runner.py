@@ -8,13 +8,14 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import distributions
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mgel_tf import atomic
 from mgel_tf.config.sections import Config
 from mgel_tf.config.settings import values_of
+from mgel_tf.data.augmentation import spliced
 from mgel_tf.data.examples import Examples
 from mgel_tf.evaluation.classes import class_figures, with_class
 from mgel_tf.evaluation.flagging import flagged
@@ -32,18 +33,52 @@ _PACKAGES = {"mgel-tf", "tensorflow", "tensorflow-text", "keras", "numpy", "scik
 _PACKAGES |= {"gensim", "sentencepiece"}
 
 
-def run_once(
-    name: str, config: Config, parts: Parts, split: str, output: Path, where: Run, mode: int = 0o777
-) -> Result:
-    """`split` names the part to measure on. A run's folder is named by its config and data.
+class Teaching(NamedTuple):
+    run: Path  # the teacher's
+    spliced: int
+
+
+class Job(NamedTuple):
+    """What a run trains, and where."""
+
+    name: str
+    config: Config
+    parts: Parts
+    output: Path
+    where: Run
+    teaching: Teaching | None = None
+
+    def data(self) -> Result:
+        return data_facts(self.config, train=self.parts.train, validation=self.parts.validation)
+
+    def reserved(self) -> frozenset[int]:
+        """A task ensemble keeps the test texts out of the corpora that it reads."""
+        reads_more = self.config.kind == "task_ensemble"
+        return frozenset(self.parts.test.coarse_fingerprints.tolist() if reads_more else ())
+
+    def folder(self) -> Path:
+        """It is named by the config and data. A model of the same under another name serves too."""
+        taught = [_ending(self.teaching.run), self.teaching.spliced] if self.teaching else []
+        digest = run_id(values_of(self.config), self.data(), *sorted(self.reserved()), *taught)
+        ending = f"seed{self.config.seed}-split{self.config.split_seed}-{digest}"
+        own = self.output / "runs" / f"{self.name}-{ending}"
+        same = sorted(path.parent for path in own.parent.glob(f"*-{ending}/model"))
+        return own if own.exists() or not same else same[0]
+
+
+def trained(job: Job) -> Path:
+    """The run's folder, once its model is there."""
+    if not (_read((folder := job.folder()) / "training.json") and (folder / "model").exists()):
+        _train(job, folder)
+    return folder
+
+
+def run_once(job: Job, split: str, mode: int = 0o777) -> Result:
+    """`split` names the part to measure on.
 
     `mode` bounds the permissions of the predictions, which quote the texts.
     """
-    data = data_facts(config, train=parts.train, validation=parts.validation)
-    if config.kind == "task_ensemble":  # which keeps these texts out of the corpora that it reads
-        where = dataclasses.replace(where, test=frozenset(parts.test.coarse_fingerprints.tolist()))
-    digest = run_id(values_of(config), data, *sorted(where.test))
-    folder = output / "runs" / f"{name}-seed{config.seed}-split{config.split_seed}-{digest}"
+    config, parts, data, folder = job.config, job.parts, job.data(), job.folder()
     measured, path = getattr(parts, split), folder / f"{split}.json"
     data |= data_facts(config, **{split: measured})
     predictions = folder / f"{split}_predictions.jsonl"
@@ -52,8 +87,7 @@ def run_once(
     if complete and (result := _read(path)) and result.get("data") == data:
         log.info("%s is finished", folder.name)
         return result
-    where = where.sharing(str(output))
-    training = _read(folder / "training.json") or _train(config, parts, folder, where)
+    training = _read(trained(job) / "training.json") or {}
     facts = {
         "config": values_of(config),
         "data": data,
@@ -61,6 +95,9 @@ def run_once(
         "predictions": f"runs/{folder.name}/{predictions.name}",
     }
     artifact = loading.read(folder / "model")
+    pretrained = artifact.trained_or_pretrained_on(measured.texts)
+    if known := int((pretrained & ~artifact.trained_on(measured.texts)).sum()):
+        log.warning("%d of the %d %s rows are pretraining texts", known, len(measured), split)
     scores = _scores(artifact, measured)
     path.unlink(missing_ok=True)  # so that a kill cannot leave it beside other rows' predictions
     with atomic.replacing_text(predictions, mode) as stream:
@@ -68,15 +105,26 @@ def run_once(
     return _write(path, {**facts, **training, **_measure(artifact, scores, measured)})
 
 
-def _train(config: Config, parts: Parts, folder: Path, where: Run) -> Result:
-    log.info("Training %s", folder.name)
-    start, run = time.monotonic(), dataclasses.replace(where, folder=str(folder / "training"))
-    from mgel_tf.workflows import training
+def _ending(folder: Path) -> str:
+    return folder.name.rpartition("-")[2]
 
+
+def _train(job: Job, folder: Path) -> None:
+    log.info("Training %s", folder.name)
+    start, (rows, validation, _) = time.monotonic(), job.parts
+    run = job.where.sharing(str(job.output))
+    run = dataclasses.replace(run, folder=str(folder / "training"), test=job.reserved())
+    from mgel_tf.workflows import teaching, training
+
+    teacher = None
+    if job.teaching:
+        texts = spliced(rows.texts, job.teaching.spliced, job.config.seed)
+        source, scores = loading.read(job.teaching.run / "model"), job.teaching.run / "taught"
+        teacher = teaching.Teacher(source, texts, cache=str(scores))
     output = training.Output(folder / "model", overwrite=True)
-    training.train(config, parts.train, parts.validation, run, output)
+    training.train(job.config, rows, validation, run, output, teacher)
     facts = {"seconds": round(time.monotonic() - start, 1), "strategy": run.strategy}
-    return _write(folder / "training.json", {**facts, "versions": _versions()})
+    _write(folder / "training.json", {**facts, "versions": _versions()})
 
 
 def _scores(artifact: Artifact, examples: Examples) -> np.ndarray:

@@ -1,6 +1,6 @@
 """BERT, with MGEL's word-level position embedding."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import keras
@@ -86,6 +86,8 @@ class EnhancedBert(keras.Model):
         self.words = None
         if word_positions:
             self.words = layers.Embedding(max_length, hidden, "zeros", **shared, name="words")
+        self.frozen_layers: int | None = None
+        self.recall: Callable[[Mapping[str, Any]], Any] | None = None  # gives `frozen_states`
 
     def build(self, shapes: Any = None) -> None:
         for layer in filter(None, (self.tokens, self.words)):
@@ -94,7 +96,8 @@ class EnhancedBert(keras.Model):
             layer.build((None, self.hidden))
 
     def freeze_below(self, top: int) -> None:
-        """Freezes the embeddings, and the layers below the `top` last ones."""
+        """Freezes the embeddings, and the layers below the `top` last ones. They get no dropout."""
+        self.frozen_layers = max(0, self.num_layers - top)
         below = self.tokens, self.positions, self.words, self.norm, *self.blocks[:-top]
         for layer in filter(None, below):
             layer.trainable = False
@@ -108,16 +111,30 @@ class EnhancedBert(keras.Model):
     ) -> dict[str, Any]:
         """With `pooled_only`, the last layer computes the first token alone."""
         rows = Rows(self.padding_mask(inputs), self.heads)
-        x = self.positions(self.tokens(inputs["token_ids"]))
-        if self.words is not None:
-            x += self.words(inputs["word_ids"])
-        x = self.dropout(self.norm(rows.pack(x)), training=training)
-        for block in self.blocks:
+        x = rows.pack(self.recall(inputs)) if self.recall else self._lower(inputs, rows, training)
+        for block in self.blocks[self.frozen_layers :]:
             first_only = pooled_only and block is self.blocks[-1]
             x = block(x, rows=rows, first_only=first_only, training=training)
         if pooled_only:
             return {"pooled_output": self.pooler(x)}
         return {"sequence_output": rows.unpack(x), "pooled_output": self.pooler(rows.first(x))}
+
+    def frozen_states(self, inputs: Mapping[str, Any]) -> Any:
+        """What the frozen layers hand on, [batch, steps, hidden]."""
+        rows = Rows(self.padding_mask(inputs), self.heads)
+        return rows.unpack(self._lower(inputs, rows, False))
+
+    def _lower(self, inputs: Mapping[str, Any], rows: Rows, training: bool) -> Any:
+        """The embeddings, and any frozen layers."""
+        x = self.positions(self.tokens(inputs["token_ids"]))
+        if self.words is not None:
+            x += self.words(inputs["word_ids"])
+        x = self.norm(rows.pack(x))
+        if self.frozen_layers is None:
+            return self.dropout(x, training=training)
+        for block in self.blocks[: self.frozen_layers]:
+            x = block(x, rows=rows, training=False)
+        return x
 
     def get_config(self) -> dict[str, Any]:
         return {

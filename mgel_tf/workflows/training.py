@@ -176,8 +176,7 @@ def _trained_member(name: str, ensemble: Artifact, prepared: Split, run: Run) ->
     config = outer.members[name]
     if isinstance(config, MgelConfig):
         raise InputError(f"the member {name} is an ensemble; train it first, and name its folder")
-    config = replace(config, seed=outer.seed, split_seed=outer.split_seed, threshold="half")
-    config = replace(config, classes=outer.classes, positive=outer.positive)
+    config = outer.handed_to(config)
     start = replace(untrained(config, prepared), seen=ensemble.seen)
 
     def learn() -> checkpoints.Arrays:

@@ -87,6 +87,34 @@ def test_a_changed_config_or_corpus_runs_again_but_another_split_does_not(experi
     assert trains()
 
 
+def test_a_teacher_and_shared_members_are_runs_of_their_own(experiment, tmp_path):
+    (tmp_path / "pair.toml").write_text(
+        'kind = "mgel"\nmembers.one.extends = "nblr"\n'
+        'members.two = { extends = "nblr", nblr.c = 1 }\nexperiment.share_members = true\n'
+    )
+    (tmp_path / "student.toml").write_text(
+        f'extends = "nblr"\n[experiment]\nteacher = "{tmp_path}/pair.toml"\nspliced = 500\n'
+    )
+    configs = f"--configs=nblr,{tmp_path}/student.toml,{tmp_path}/pair.toml"
+    ran = experiment(configs, "--seeds=1")
+    names = re.findall(r"^Training (\S+)-seed\d", ran.err, re.M)
+    assert names == ["nblr", "pair_two", "pair", "student"]
+    (alone,), (student,), (pair,) = results(tmp_path)["runs"].values()
+    assert pair["members"]["one"]["labels"] == alone["labels"]
+    taught, plain = (loading.read(tmp_path / "out" / run["model"]) for run in (student, alone))
+    assert taught.data["train"]["rows"] > plain.data["train"]["rows"] + 400
+    assert runs_trained(experiment(configs, "--seeds=1")) == 0
+
+
+def test_one_pretrained_encoder_serves_every_seed_and_setting(experiment, tmp_path):
+    """The text is the corpus itself, so the measured rows are in it."""
+    small = toy.small_bert(steps=2) | {"training.epochs": 1, "training.steps_per_epoch": 2}
+    text = f"--pretraining_text={tmp_path}/rows.csv", "--sweep=encoder.pooling=mean,max"
+    ran = experiment("--configs=enhanced_bert_byte", "--seeds=1", *text, *toy.as_flags(small))
+    assert (runs_trained(ran), ran.err.count("Pretraining ")) == (2, 1)
+    assert "test rows are pretraining texts" in ran.err
+
+
 def test_the_papers_figures_stand_only_beside_its_corpus(cli, experiment, tmp_path):
     assert "Paper" not in experiment("--configs=twitter_nblr", "--seeds=1").out
     texts, labels = toy.corpus()
@@ -127,6 +155,8 @@ def test_a_group_has_each_published_row(corpus):
         ("--set=ngrams.size=8", "nblr: unknown config key"),
         ("--configs=cnn", "no config"),
         ("--seeds=0", "seeds"),
+        ("--set=experiment.teacher=nobody", "no config"),
+        ("--pretraining_text=absent.txt", "absent.txt"),
         ("--sweep=nblr.c", "has no values"),
         ("--sweep=nblr.c=1,-1", "nblr.c"),
         ("--sweep=nblr.d=1,2", "unknown config key"),

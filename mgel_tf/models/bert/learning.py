@@ -9,7 +9,7 @@ from mgel_tf.data.splits import Split
 from mgel_tf.errors import InputError
 from mgel_tf.models.bert.config import BertConfig
 from mgel_tf.models.bert.encoders import Encoder, is_encoder_folder, starting_arrays
-from mgel_tf.models.bert.model import logits_of, network_of, restore_head
+from mgel_tf.models.bert.model import freeze, logits_of, network_of, restore_head
 from mgel_tf.models.bert.pretraining import pretrain_on
 from mgel_tf.networks.weights import OUTPUT_LAYER, seeded
 from mgel_tf.saving.artifact import Artifact
@@ -62,8 +62,9 @@ def tuned(
         with seeded(config.seed):
             labels, precision = len(split.train.labels), config.training.precision
             network = network_of(encoder, config, labels, config.encoder.dropout, precision)
-        for own in network.encoders if config.encoder.tuned_layers else ():
-            own.freeze_below(config.encoder.tuned_layers)
+        # Dropped words make each row new, and neither XLA nor a TPU can call Python.
+        varies, compiled = config.training.word_dropout, config.training.xla
+        freeze(network, config.encoder, not (varies or compiled or run.strategy == "tpu"))
         if keep_head:
             restore_head(network, encoder.arrays)
         return TextNetwork(

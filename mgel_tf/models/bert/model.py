@@ -1,6 +1,7 @@
 """A fine-tuned BERT: plain, or enhanced."""
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import tensorflow as tf
 
 from mgel_tf.featurizers.bert.inputs import token_windows
 from mgel_tf.featurizers.windows import in_chunks
+from mgel_tf.models.bert.cache import open_cache
 from mgel_tf.models.bert.config import BertConfig, EncoderSettings
 from mgel_tf.models.bert.encoders import Encoder
 from mgel_tf.models.scorer import Scorer
@@ -22,13 +24,20 @@ class Bert(Scorer):
     def __init__(self, artifact: Artifact) -> None:
         super().__init__(artifact)
         assert isinstance(artifact.config, BertConfig)
-        self._encoder, self._settings = Encoder(artifact.arrays), artifact.config.encoder
+        self._encoder, settings = Encoder(artifact.arrays), artifact.config.encoder
         with weights.seeded(0):
             self._network = network_of(self._encoder, artifact.config, len(self.labels))
         restore_head(self._network, artifact.arrays)
+        self._logits: Callable[[tf.Tensor], tf.Tensor] = functools.partial(
+            logits_of, self._encoder, settings, self._network
+        )
+        if cache := open_cache():
+            freeze(self._network, settings)
+            labels = len(self.labels)
+            self._logits = cache.holding_logits(self._logits, artifact.arrays, settings, labels)
 
     def score_windows(self, windows: tf.Tensor) -> tf.Tensor:
-        return self.probabilities(logits_of(self._encoder, self._settings, self._network, windows))
+        return self.probabilities(self._logits(windows))
 
     def resources(self) -> list[Any]:
         return [*self._encoder.inputs.tables, *(weight.value for weight in self._network.weights)]
@@ -44,6 +53,14 @@ def network_of(
     encoders = [encoder.network(dropout, precision, number) for number in range(config.encoders)]
     settings = config.encoder
     return LabelHead(encoders, labels, settings.pooling, settings.detectors, settings.softmax)
+
+
+def freeze(network: LabelHead, settings: EncoderSettings, cached: bool = True) -> None:
+    """Freezes all but the `tuned_layers`, whose inputs may then come from an open cache."""
+    for encoder in network.encoders if settings.tuned_layers else ():
+        encoder.freeze_below(settings.tuned_layers)
+        if cached and encoder.frozen_layers and (cache := open_cache()):
+            cache.hold_frozen_states(encoder)
 
 
 def restore_head(network: LabelHead, arrays: Mapping[str, np.ndarray]) -> None:
