@@ -1,4 +1,4 @@
-"""Reproduces the Twitter rows of MGEL's Tables 3 and 5. Run again, it skips what is finished.
+"""Pretrains and measures the small encoders of MGEL's Tables 3 and 5. It skips what is finished.
 
 tools/python -m tools.tables --output=DIR [--measure_on=validation] [--bfloat16] [ROW ...]
 """
@@ -18,10 +18,11 @@ PRETRAINED = {
     "enhanced_warm": TWEETS[:1],
     **{f"enhanced_{unit}": TWEETS for unit in ("subword", "character", "byte")},
 }
-_SHARED = {"byte": "enhanced_byte", "character": "enhanced_character", "nblr": "nblr"}
 ENSEMBLES = {
-    "mgel": _SHARED | {"subword": "enhanced_warm"},
-    "mgel_scratch": _SHARED | {"subword": "enhanced_subword"},
+    "mgel_scratch": {
+        **{unit: f"enhanced_{unit}" for unit in ("byte", "character", "subword")},
+        "nblr": "nblr",
+    }
 }
 WIDE = ("bert", "enhanced_warm")  # narrow encoders gain nothing from bfloat16
 ROWS = ("nblr", "bert", *PRETRAINED, *ENSEMBLES)

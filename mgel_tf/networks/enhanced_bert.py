@@ -8,6 +8,7 @@ from keras import layers, ops
 
 from mgel_tf.errors import InputError, listed, quoted
 from mgel_tf.networks.blocks import ACTIVATIONS, Block, Rows, initializer
+from mgel_tf.networks.ngram_embedding import NgramEmbedding
 
 _ARGUMENTS = (
     *("id_count", "num_layers", "heads", "hidden", "intermediate", "max_length"),
@@ -25,6 +26,7 @@ class EnhancedBert(keras.Model):
     There are no segments, since there is no next-sentence task.
 
     Args:
+        ngram_buckets: if not 0, hashed embeddings of the n-grams that end at a token are added.
         activation: `gelu`, its approximation `gelu_tanh`, `relu` or `silu`.
         masked_activation: that of a masked-token head on it, if it is another.
         epsilon: of layer normalization.
@@ -42,6 +44,7 @@ class EnhancedBert(keras.Model):
         intermediate: int = 512,
         max_length: int = 128,
         word_positions: bool = True,
+        ngram_buckets: int = 0,
         dropout: float = 0.1,
         activation: str = "gelu_tanh",
         pooler_activation: str = "tanh",
@@ -86,6 +89,9 @@ class EnhancedBert(keras.Model):
         self.words = None
         if word_positions:
             self.words = layers.Embedding(max_length, hidden, "zeros", **shared, name="words")
+        self.ngrams = None
+        if ngram_buckets:
+            self.ngrams = NgramEmbedding(ngram_buckets, hidden, **shared, name="ngrams")
         self.frozen_layers: int | None = None
         self.recall: Callable[[Mapping[str, Any]], Any] | None = None  # gives `frozen_states`
 
@@ -98,8 +104,8 @@ class EnhancedBert(keras.Model):
     def freeze_below(self, top: int) -> None:
         """Freezes the embeddings, and the layers below the `top` last ones. They get no dropout."""
         self.frozen_layers = max(0, self.num_layers - top)
-        below = self.tokens, self.positions, self.words, self.norm, *self.blocks[:-top]
-        for layer in filter(None, below):
+        below = self.tokens, self.positions, self.words, self.ngrams, self.norm
+        for layer in filter(None, (*below, *self.blocks[:-top])):
             layer.trainable = False
 
     def padding_mask(self, inputs: Mapping[str, Any]) -> Any:
@@ -129,6 +135,8 @@ class EnhancedBert(keras.Model):
         x = self.positions(self.tokens(inputs["token_ids"]))
         if self.words is not None:
             x += self.words(inputs["word_ids"])
+        if self.ngrams is not None:
+            x += self.ngrams(inputs["token_ids"])
         x = self.norm(rows.pack(x))
         if self.frozen_layers is None:
             return self.dropout(x, training=training)
@@ -142,6 +150,7 @@ class EnhancedBert(keras.Model):
             "dtype": self.dtype_policy.name,
             **{name: getattr(self, name) for name in _ARGUMENTS},
             "word_positions": self.words is not None,
+            "ngram_buckets": self.ngrams.buckets if self.ngrams else 0,
             "dropout": self.dropout.rate,
         }
 

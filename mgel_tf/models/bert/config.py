@@ -40,6 +40,7 @@ class EncoderSettings:
     tuned_layers: Annotated[int, Between(0, 64)] = 0
     token_windows: bool = later(False)
     softmax: bool = later(False)
+    ngram_buckets: Annotated[int, Between(0, 1 << 20)] = later(0)
 
     def __post_init__(self) -> None:
         if self.hidden % self.heads:

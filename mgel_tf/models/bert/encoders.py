@@ -15,6 +15,7 @@ from mgel_tf.featurizers.units import Units
 from mgel_tf.models.bert.config import EncoderSettings
 from mgel_tf.networks import EnhancedBert, weights
 from mgel_tf.networks.local_start import start_local
+from mgel_tf.networks.ngram_embedding import table_shape
 from mgel_tf.saving import encoder_folder
 from mgel_tf.saving.artifact import PRETRAINING_TEXTS
 from mgel_tf.saving.hub.checkpoint import SCHEME
@@ -74,12 +75,13 @@ def _inputs(state: Arrays, kind: str, **settings: Any) -> BertInputs:
 
 def starting_arrays(settings: EncoderSettings, texts: Sequence[bytes]) -> Arrays:
     """From what `pretrain` wrote, a hub checkpoint, or else a vocabulary of these texts."""
-    if not settings.clean_tweets:
-        return _starting_arrays(settings, texts)
-    clean = CleanTweets()
-    if not settings.start:
-        texts = [text for batch in batched(texts, len) for text in clean(batch).numpy()]
-    return {"emoji": clean.get_state()["names"]} | _starting_arrays(settings, texts)
+    cleaning = {}
+    if settings.clean_tweets:
+        clean = CleanTweets()
+        cleaning["emoji"] = clean.get_state()["names"]
+        if not settings.start:
+            texts = [text for batch in batched(texts, len) for text in clean(batch).numpy()]
+    return cleaning | _with_ngrams(_starting_arrays(settings, texts), settings.ngram_buckets)
 
 
 def _starting_arrays(settings: EncoderSettings, texts: Sequence[bytes]) -> Arrays:
@@ -102,6 +104,17 @@ def _with_word_positions(arrays: Arrays) -> Arrays:
     words = np.zeros((network["max_length"], network["hidden"]), np.float32)
     added = {"weights/encoder_0/words/embeddings": words}
     return arrays | described(tokenizer, network | {"word_positions": True}) | added
+
+
+def _with_ngrams(arrays: Arrays, buckets: int) -> Arrays:
+    """They start at zero too. An encoder that has some keeps its own."""
+    tokenizer, network = (architecture_of(arrays)[part] for part in ("tokenizer", "network"))
+    if not buckets or network.get("ngram_buckets"):
+        return arrays
+    if any(name.startswith(weights.PREFIX) for name in arrays):
+        table = np.zeros(table_shape(buckets, network["hidden"]), np.float32)
+        arrays = arrays | {"weights/encoder_0/ngrams/embeddings": table}
+    return arrays | described(tokenizer, network | {"ngram_buckets": buckets})
 
 
 def is_encoder_folder(settings: EncoderSettings) -> bool:
