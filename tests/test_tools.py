@@ -24,7 +24,7 @@ def test_an_ensembles_rows_are_the_members_that_its_config_names():
 
 def test_disguises_are_reported_member_by_member(tmp_path):
     model = toy.FIXTURES / "format_1" / "mgel"
-    header, *rows = disguises.report(str(model), str(toy.write_csv(tmp_path / "rows.csv")))
+    header, *rows = disguises.report([str(model)], str(toy.write_csv(tmp_path / "rows.csv")))
     assert header == ("ROC AUC", "byte", "character", "subword", "nblr", "whole")
     by_nblr = {row[0]: row[4] for row in rows}
     assert float(by_nblr["spaced"]) < float(by_nblr["as written"])

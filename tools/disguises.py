@@ -1,6 +1,6 @@
 """MGEL's Table 4: how each member of an ensemble copes with disguised spellings and with emoji.
 
-tools/python -m tools.disguises --model=DIR [--input=waseem_twitter:validation]
+tools/python -m tools.disguises --model=DIR [--model=DIR] [--input=SOURCE] [--rows=N]
 """
 
 import argparse
@@ -16,6 +16,7 @@ from mgel_tf.errors import InputError
 from mgel_tf.evaluation.metrics import Ranking
 from mgel_tf.formatting import figure
 from mgel_tf.models import loading
+from tools.sampling import sample
 
 _EMOJI = re.compile("[\U0001f300-\U0001faff]")
 CASES = (
@@ -28,48 +29,59 @@ CASES = (
 )
 
 
-def trials(texts: list[str], targets: np.ndarray) -> Iterator[tuple[str, list[str], np.ndarray]]:
-    yield "as written", texts, targets
+def trials(
+    texts: list[str], targets: np.ndarray, most: int | None
+) -> Iterator[tuple[str, list[str], np.ndarray]]:
+    """The `most` is of the rows to disguise. Every row with an emoji counts."""
+    drawn = sample(len(texts), most)
+    some = [texts[row] for row in drawn]
+    yield "as written", some, targets[drawn]
     for kind in ("spaced", "digits", "starred", "stretched"):  # in abusive and harmless texts alike
-        yield kind, disguised(texts, kind, share=0.5), targets
+        yield kind, disguised(some, kind, share=0.5), targets[drawn]
     rows = [row for row, text in enumerate(texts) if _EMOJI.search(text)]
     yield f"the {len(rows)} with emoji", [texts[row] for row in rows], targets[rows]
     swapped = [_EMOJI.sub(lambda emoji: chr(ord(emoji[0]) ^ 1), texts[row]) for row in rows]
     yield "those, with each emoji's neighbour", swapped, targets[rows]
 
 
-def report(folder: str, source: str) -> Iterator[Sequence[str]]:
-    """The cells of two tables, for the model's first label."""
-    artifact = loading.read(folder)
-    models = {
-        name: loading.build(own) for name, own in {**artifact.members, "whole": artifact}.items()
-    }
-    examples = read_examples(source, ReadOptions(), artifact.labels).with_labels(artifact.labels)
+def report(folders: Sequence[str], source: str, most: int | None = None) -> Iterator[Sequence[str]]:
+    """The cells of two tables, for each model's first label. Members come before their whole."""
+    artifacts = [loading.read(folder) for folder in folders]
+    models, labels = list(map(loading.build, artifacts)), artifacts[0].labels
+    names = [
+        name
+        for number, own in enumerate(artifacts, 1)
+        for name in (*own.members, "whole" if own.members else f"model {number}")
+    ]
+    examples = read_examples(source, ReadOptions(), labels).with_labels(labels)
     examples = examples.take(examples.targets[:, 0] >= 0)
 
-    def scores(texts: Sequence[str]) -> list[np.ndarray]:
-        return [m.predict(texts)[:, m.labels.index(artifact.labels[0])] for m in models.values()]
+    def scores(texts: Sequence[str]) -> Iterator[np.ndarray]:
+        for found in (model.predict_outputs(texts) for model in models):
+            yield from found["member_scores"][:, :, 0].T if "member_scores" in found else ()
+            yield found["scores"][:, 0]
 
-    yield "ROC AUC", *models
+    yield "ROC AUC", *names
     written = [text.decode(errors="replace") for text in examples.texts]
-    for name, texts, targets in trials(written, examples.targets[:, 0]):
+    for name, texts, targets in trials(written, examples.targets[:, 0], most):
         if len(set(targets)) == 2:
             yield (
                 name,
                 *(figure(Ranking(targets, s).metrics(0.5)["roc_auc"]) for s in scores(texts)),
             )
-    yield "Score", *models
-    for case, own in zip(CASES, np.transpose(scores(CASES)), strict=True):
+    yield "Score", *names
+    for case, own in zip(CASES, np.transpose([*scores(CASES)]), strict=True):
         yield case, *(figure(score, 2) for score in own)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", required=True)
+    parser.add_argument("--model", action="append", required=True)
+    parser.add_argument("--rows", type=int, help="how many to disguise; else all")
     parser.add_argument("--input", default="waseem_twitter:validation")
     arguments = parser.parse_args()
     try:
-        for name, *cells in report(arguments.model, arguments.input):
+        for name, *cells in report(arguments.model, arguments.input, arguments.rows):
             print(name.ljust(44), *(cell.rjust(10) for cell in cells), flush=True)
     except InputError as error:
         parser.exit(2, f"error: {error}\n")
