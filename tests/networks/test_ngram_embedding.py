@@ -43,4 +43,5 @@ def test_a_keras_file_keeps_them(tmp_path):
     network.ngrams.embeddings.assign(np.random.RandomState(0).rand(16, 2))
     network.save(tmp_path / "own.keras")
     loaded = np.asarray(keras.models.load_model(tmp_path / "own.keras")(inputs)["sequence_output"])
-    assert (loaded == network(inputs)["sequence_output"]).all() and (loaded != before).any()
+    after = np.asarray(network(inputs)["sequence_output"])
+    assert (loaded == after).all() and (after != before).any()
