@@ -1,6 +1,7 @@
 """One run: train a config unless that is done, and measure it unless that is done."""
 
 import dataclasses
+import functools
 import json
 import logging
 import platform
@@ -38,7 +39,8 @@ class Teaching(NamedTuple):
     spliced: int
 
 
-class Job(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Job:
     """What a run trains, and where."""
 
     name: str
@@ -48,18 +50,21 @@ class Job(NamedTuple):
     where: Run
     teaching: Teaching | None = None
 
+    @functools.cached_property
     def data(self) -> Result:
         return data_facts(self.config, train=self.parts.train, validation=self.parts.validation)
 
+    @functools.cached_property
     def reserved(self) -> frozenset[int]:
         """A task ensemble keeps the test texts out of the corpora that it reads."""
         reads_more = self.config.kind == "task_ensemble"
         return frozenset(self.parts.test.coarse_fingerprints.tolist() if reads_more else ())
 
+    @functools.cached_property
     def folder(self) -> Path:
         """It is named by the config and data. A model of the same under another name serves too."""
         taught = [_ending(self.teaching.run), self.teaching.spliced] if self.teaching else []
-        digest = run_id(values_of(self.config), self.data(), *sorted(self.reserved()), *taught)
+        digest = run_id(values_of(self.config), self.data, *sorted(self.reserved), *taught)
         ending = f"seed{self.config.seed}-split{self.config.split_seed}-{digest}"
         own = self.output / "runs" / f"{self.name}-{ending}"
         same = sorted(path.parent for path in own.parent.glob(f"*-{ending}/model"))
@@ -68,9 +73,9 @@ class Job(NamedTuple):
 
 def trained(job: Job) -> Path:
     """The run's folder, once its model is there."""
-    if not (_read((folder := job.folder()) / "training.json") and (folder / "model").exists()):
-        _train(job, folder)
-    return folder
+    if not (_read(job.folder / "training.json") and (job.folder / "model").exists()):
+        _train(job)
+    return job.folder
 
 
 def run_once(job: Job, split: str, mode: int = 0o777) -> Result:
@@ -78,9 +83,9 @@ def run_once(job: Job, split: str, mode: int = 0o777) -> Result:
 
     `mode` bounds the permissions of the predictions, which quote the texts.
     """
-    config, parts, data, folder = job.config, job.parts, job.data(), job.folder()
-    measured, path = getattr(parts, split), folder / f"{split}.json"
-    data |= data_facts(config, **{split: measured})
+    config, folder = job.config, job.folder
+    measured, path = getattr(job.parts, split), folder / f"{split}.json"
+    data = job.data | data_facts(config, **{split: measured})
     predictions = folder / f"{split}_predictions.jsonl"
     # An older run gets its predictions now, if its model is still there.
     complete = predictions.exists() or not (folder / "model").exists()
@@ -109,11 +114,12 @@ def _ending(folder: Path) -> str:
     return folder.name.rpartition("-")[2]
 
 
-def _train(job: Job, folder: Path) -> None:
+def _train(job: Job) -> None:
+    folder = job.folder
     log.info("Training %s", folder.name)
     start, (rows, validation, _) = time.monotonic(), job.parts
     run = job.where.sharing(str(job.output))
-    run = dataclasses.replace(run, folder=str(folder / "training"), test=job.reserved())
+    run = dataclasses.replace(run, folder=str(folder / "training"), test=job.reserved)
     from mgel_tf.workflows import teaching, training
 
     teacher = None

@@ -45,7 +45,7 @@ class Encoder:
         self, dropout: float = 0.0, precision: str = "float32", number: int = 0
     ) -> EnhancedBert:
         """A task ensemble has several of one shape, each with its `number`."""
-        is_new = not any(name.startswith(weights.PREFIX) for name in self.arrays)
+        is_new = not _has_weights(self.arrays)
         network = EnhancedBert(
             **self._arguments,
             dropout=dropout,
@@ -63,6 +63,10 @@ class Encoder:
     def with_weights(self, new: Mapping[str, np.ndarray]) -> Arrays:
         fixed = "architecture", "tokens_", "emoji", PRETRAINING_TEXTS
         return {k: v for k, v in self.arrays.items() if k.startswith(fixed)} | dict(new)
+
+
+def _has_weights(arrays: Mapping[str, np.ndarray]) -> bool:
+    return any(name.startswith(weights.PREFIX) for name in arrays)
 
 
 def _inputs(state: Arrays, kind: str, **settings: Any) -> BertInputs:
@@ -111,7 +115,7 @@ def _with_ngrams(arrays: Arrays, buckets: int) -> Arrays:
     tokenizer, network = (architecture_of(arrays)[part] for part in ("tokenizer", "network"))
     if not buckets or network.get("ngram_buckets"):
         return arrays
-    if any(name.startswith(weights.PREFIX) for name in arrays):
+    if _has_weights(arrays):
         table = np.zeros(table_shape(buckets, network["hidden"]), np.float32)
         arrays = arrays | {"weights/encoder_0/ngrams/embeddings": table}
     return arrays | described(tokenizer, network | {"ngram_buckets": buckets})
