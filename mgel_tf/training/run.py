@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass, replace
 from typing import Any
 
-from mgel_tf.config.sections import Config
+from mgel_tf.config.sections import Config, OptimizerSettings
 from mgel_tf.data.examples import Examples
 from mgel_tf.errors import InputError
 
@@ -30,6 +30,10 @@ class Run:
     @property
     def tensorboard(self) -> str | None:
         return self.within("tensorboard").folder
+
+    def compiles(self, settings: OptimizerSettings) -> bool:
+        """Whether XLA compiles the step, which then needs static shapes and cannot call Python."""
+        return settings.xla or self.strategy == "tpu"
 
     def within(self, name: str) -> "Run":
         folder = self.folder and f"{self.folder.rstrip('/')}/{name}"

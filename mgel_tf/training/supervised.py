@@ -47,7 +47,7 @@ def fit_network(
     strategy = make_strategy(run.strategy, run.tpu)
     with strategy.scope():
         made = make()
-    task = _task(made, config, settings, split, static=settings.xla or run.strategy == "tpu")
+    task = _task(made, config, settings, split, static=run.compiles(settings))
     with strategy.scope():
         loop = Loop(task, settings, config.seed, run)
     return by_name(made.network, loop.run())

@@ -62,9 +62,8 @@ def tuned(
         with seeded(config.seed):
             labels, precision = len(split.train.labels), config.training.precision
             network = network_of(encoder, config, labels, config.encoder.dropout, precision)
-        # Dropped words make each row new, and neither XLA nor a TPU can call Python.
-        varies, compiled = config.training.word_dropout, config.training.xla
-        freeze(network, config.encoder, not (varies or compiled or run.strategy == "tpu"))
+        varies = config.training.word_dropout  # each row is then new, so a cache is no use
+        freeze(network, config.encoder, not (varies or run.compiles(config.training)))
         if keep_head:
             restore_head(network, encoder.arrays)
         return TextNetwork(

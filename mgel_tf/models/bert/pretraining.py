@@ -72,7 +72,7 @@ def _pretrain(
         checkpoints.kept(run.checkpoints, lambda: starting_arrays(config.encoder, sample))
     )
     length = min(config.encoder.max_length, encoder.max_length)
-    batches = MaskedBatches(config, encoder.inputs, length, settings.xla or run.strategy == "tpu")
+    batches = MaskedBatches(config, encoder.inputs, length, run.compiles(settings))
     with strategy.scope(), seeded(config.seed):
         network = MaskedTokenHead(encoder.network(settings.dropout, settings.precision))
         if "weights/masked_dense/kernel" in encoder.arrays:
