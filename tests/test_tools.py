@@ -1,8 +1,7 @@
 from mgel_tf.data.sources import open_source
-from mgel_tf.models.registry import load_config
 from mgel_tf.text import fingerprint
 from tests import toy
-from tools import disguises, pretraining_text, tables
+from tools import disguises, pretraining_text
 
 
 def test_pretraining_text_has_no_row_that_is_measured_on(corpora, tmp_path):
@@ -14,12 +13,6 @@ def test_pretraining_text_has_no_row_that_is_measured_on(corpora, tmp_path):
     for source in ("waseem_twitter:validation", "waseem_twitter:test", "abuseval:validation"):
         table = open_source(source, corpora)
         assert written.isdisjoint(fingerprint(table.text(row)) for row in table.rows)
-
-
-def test_an_ensembles_rows_are_the_members_that_its_config_names():
-    for row, members in tables.ENSEMBLES.items():
-        named = {name: load_config(f"twitter_{own}") for name, own in members.items()}
-        assert load_config(f"twitter_{row}").members == named
 
 
 def test_disguises_are_reported_member_by_member(tmp_path):

@@ -93,11 +93,13 @@ def run(values: flags.FlagValues, arguments: Sequence[str]) -> None:
 
 
 def _text(values: flags.FlagValues) -> "RawText | None":
-    if not values.pretraining_text:
+    """The flags that say how to read a table leave shards alone."""
+    if not (sources := values.pretraining_text):
         return None
-    from mgel_tf.data.streams import RawText
+    from mgel_tf.data.streams import RawText, is_shard
 
-    return RawText.open(values.pretraining_text, ReadOptions(data_dir=values.data_dir))
+    streamed = all(is_shard(source, ReadOptions()) for source in sources)
+    return RawText.open(sources, ReadOptions() if streamed else options.read_options(values))
 
 
 def _caching(folder: str | None) -> contextlib.AbstractContextManager[None]:

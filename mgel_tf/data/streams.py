@@ -32,7 +32,7 @@ class RawText:
     def open(cls, sources: Sequence[str], options: ReadOptions) -> "RawText":
         """Text and TFRecord files, named by patterns, stream. Any other source is read now."""
         names = [name for source in sources for name in _matches(source)]
-        shards = [name for name in names if _is_shard(name, options)]
+        shards = [name for name in names if is_shard(name, options)]
         if shards and len(shards) < len(names):
             raise InputError("give either .txt and .tfrecord shards or other sources, not both")
         for shard in shards:
@@ -102,7 +102,7 @@ class RawText:
         )
 
 
-def _is_shard(name: str, options: ReadOptions) -> bool:
+def is_shard(name: str, options: ReadOptions) -> bool:
     """tf.data reads lines only as UTF-8, and knows no columns in them."""
     if options.input_format or not (found := _SHARD.fullmatch(name)):
         return False

@@ -7,6 +7,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from mgel_tf.experiments.rows import load_rows
+from mgel_tf.experiments.study import Study
 from mgel_tf.models import loading
 from tests import toy
 
@@ -113,6 +114,25 @@ def test_one_pretrained_encoder_serves_every_seed_and_setting(experiment, tmp_pa
     ran = experiment("--configs=enhanced_bert_byte", "--seeds=1", *text, *toy.as_flags(small))
     assert (runs_trained(ran), ran.err.count("Pretraining ")) == (2, 1)
     assert "test rows are pretraining texts" in ran.err
+
+
+@pytest.mark.parametrize("name", ["raw.csv", "raw.txt"])
+def test_reading_flags_apply_to_a_table_of_pretraining_text_but_not_a_shard(
+    cli, tmp_path, monkeypatch, name
+):
+    texts, labels = toy.corpus()
+    rows = "".join(f'"{t}",{y}\n' for t, y in zip(texts, labels["insult"], strict=True))
+    (tmp_path / "rows.csv").write_text(f"said,label\n{rows}", "cp1252", "replace")
+    (tmp_path / "raw.csv").write_text("text,said\nother,café\n", "cp1252")
+    (tmp_path / "raw.txt").write_text("café\n", "utf-8")
+    given = []
+    monkeypatch.setattr(
+        "mgel_tf.cli.experiment.Study", lambda *a: given.append(a[2]) or Study(*a[:2])
+    )
+    monkeypatch.chdir(tmp_path)
+    flags = "--configs=nblr", "--corpus=rows.csv", "--seeds=1", f"--pretraining_text={name}"
+    ran = cli("experiment", *flags, "--text_column=said", "--encoding=cp1252", "--output=out")
+    assert (ran.status, given[0].sample(5, 0)) == (0, ["café".encode()])
 
 
 def test_the_papers_figures_stand_only_beside_its_corpus(cli, experiment, tmp_path):
