@@ -1,8 +1,10 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+import mgel_tf
 from mgel_tf import InputError
 from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import read_examples
@@ -51,13 +53,29 @@ def test_no_measured_tweet_of_the_main_corpus_is_in_any_task(corpora, config, ma
         assert not np.isin(train.fingerprints, measured).any()
 
 
-def test_the_two_main_tasks_give_each_encoder_the_same_rows(corpora):
-    def hashes(corpus):
-        main = corpus_parts(corpus, corpora)[:2]
-        tasks = read_tasks(load_config(f"{corpus}_ensemble"), main, (), corpora.data_dir)
+def test_the_thesiss_rows_give_each_encoder_the_same_rows(corpora):
+    def hashes(config):
+        main = corpus_parts(config.split("_")[0], corpora)[:2]
+        tasks = read_tasks(load_config(config), main, (), corpora.data_dir)
         return {name: [rows.sha256() for rows in pair] for name, pair in tasks.items()}
 
-    assert hashes("abuseval") == hashes("olid")
+    whole = hashes("abuseval_ensemble")
+    assert hashes("olid_ensemble") == whole
+    assert hashes("abuseval_detoxify") == {"abuse": whole["abuse"]}
+
+
+def test_texts_that_are_kept_out_reach_no_task(tmp_path, shallow_hub):
+    main, out = (toy.write_csv(tmp_path / f"{n}.csv", n, seed=3) for n in (200, 20))
+    parts = corpus_parts(str(main), ReadOptions())[:2]
+    texts = read_examples(str(out), ReadOptions()).fingerprints
+
+    def reached(*keep_out):
+        settings = toy.small_tasks(tmp_path, shallow_hub) | {"keep_out": list(keep_out)}
+        settings = {k: str(v) if isinstance(v, Path) else v for k, v in settings.items()}
+        tasks = read_tasks(load_config("task_ensemble", settings), parts, (), None)
+        return [np.isin(train.fingerprints, texts).any() for train, _ in tasks.values()]
+
+    assert (reached(), reached(str(out))) == ([True, True], [False, False])
 
 
 def test_stages_are_joined_kept_from_measured_texts_and_reused(cli, tmp_path, flags, stages):
@@ -86,7 +104,7 @@ def test_stages_are_joined_kept_from_measured_texts_and_reused(cli, tmp_path, fl
 def test_an_experiment_keeps_its_test_rows_out_and_writes_the_tables(cli, tmp_path, flags, stages):
     main, output = toy.write_csv(tmp_path / "main.csv", 200, seed=3), tmp_path / "results"
     command = "experiment", "--configs=abuseval_ensemble", f"--corpus={main}", "--seeds=1"
-    ran = cli(*command, f"--output={output}", *flags)
+    ran = cli(*command, f"--output={output}", f"--cache={tmp_path / 'cache'}", *flags)
     test = corpus_parts(str(main), ReadOptions()).test
     assert len(stages) == 3
     assert not any(np.isin(parts[0].fingerprints, test.fingerprints).any() for parts, *_ in stages)
@@ -95,6 +113,15 @@ def test_an_experiment_keeps_its_test_rows_out_and_writes_the_tables(cli, tmp_pa
         ran.out.split("Table 5.")[1:], ("macro_f1", "weighted_f1", "accuracy"), strict=True
     ):
         assert f"{tuned[metric]['mean']:.4f}" in table
+
+
+def test_without_related_tasks_it_is_the_main_encoder_alone(cli, tmp_path, flags, stages):
+    main = toy.write_csv(tmp_path / "main.csv", 200, seed=5)
+    command = "train", "--config=task_ensemble", f"--train={main}", f"--output={tmp_path / 'model'}"
+    assert cli(*command, *flags, "--set=tasks.offence.train=").status == 0
+    (_, _, alone), (_, begun, _) = stages
+    assert len(begun) == len(alone) and all(map(np.array_equal, begun, alone))
+    assert mgel_tf.load(tmp_path / "model").predict(["a text"]).shape == (1, 2)
 
 
 def test_a_related_task_that_cannot_be_read_is_named(cli, tmp_path, flags):
@@ -107,9 +134,10 @@ def test_a_related_task_that_cannot_be_read_is_named(cli, tmp_path, flags):
     ("overrides", "message"),
     [
         ({"main": "offense"}, "must be one of the tasks"),
-        ({"tasks.hate.train": "", "tasks.offence.train": ""}, "1 to 7 others"),
+        ({f"tasks.more_{n}.train": "x" for n in range(6)}, "at most 7 others"),
         ({"tasks.hate.trian": "x"}, "did you mean 'tasks.hate.train'"),
         ({"tasks.A/b.train": "x"}, "rename the task"),
+        ({"keep_out": ["-"]}, "standard input"),
     ],
 )
 def test_a_wrong_task_is_named(overrides, message):

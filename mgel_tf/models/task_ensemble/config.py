@@ -29,6 +29,7 @@ class TaskEnsembleConfig(BertConfig):
     tasks: Mapping[str, TaskSettings] = field(default_factory=dict)
     joint: TrainingSettings = TrainingSettings()
     share_encoders: bool = later(False)
+    keep_out: tuple[str, ...] = later(())
 
     def __post_init__(self) -> None:
         for name, task in self.tasks.items():
@@ -36,14 +37,16 @@ class TaskEnsembleConfig(BertConfig):
                 raise InputError(f"rename the task {quoted(name)} with a-z, 0-9 and _ only")
             if "-" in (task.train, task.validation, task.test):
                 raise InputError(f"the task {quoted(name)} cannot read standard input; name a file")
+        if "-" in self.keep_out:
+            raise InputError("config key 'keep_out' cannot read standard input; name a file")
         if self.main not in self.tasks:
             raise InputError(
                 f"config key 'main' must be one of the tasks {listed(self.tasks)}, not"
                 f" {quoted(self.main)}; --set=tasks.NAME={{}} adds one"
             )
-        if not 2 <= self.encoders <= _MOST_TASKS:
+        if self.encoders > _MOST_TASKS:
             raise InputError(
-                f"beside the main task, 1 to {_MOST_TASKS - 1} others must have a 'train' source"
+                f"beside the main task, at most {_MOST_TASKS - 1} others may have a 'train' source"
             )
         if self.normalise or self.disguise:
             raise InputError(
@@ -62,5 +65,5 @@ class TaskEnsembleConfig(BertConfig):
 
     def files(self) -> list[str]:
         sources = [s for task in self.related.values() for s in (task.train, task.validation)]
-        paths = map(os.path.expanduser, [*sources, self.tasks[self.main].test])
+        paths = map(os.path.expanduser, [*sources, self.tasks[self.main].test, *self.keep_out])
         return [*super().files(), *filter(os.path.isfile, paths)]

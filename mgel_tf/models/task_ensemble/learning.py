@@ -46,7 +46,7 @@ def fit(untrained: Artifact, split: Split, run: Run) -> Artifact:
         own = values_of(configs[config.main]), facts
         stages[config.main] = run.shared(f"tasks/{config.main}-{run_id(*own)}")
     members = [_member(n, configs[n], start, tasks[n], stages[n]) for n in tasks]
-    log.info("Tuning the %d encoders together on the task %s", len(tasks), config.main)
+    log.info("Tuning the whole (%s) on the task %s", ", ".join(tasks), config.main)
     arrays = tuned(
         replace(config, training=config.joint),
         _side_by_side(members, split.validation),

@@ -36,7 +36,8 @@ def read_tasks(
                 tested = np.array([*test, *_fingerprints(task.test, own)], np.uint64)
             tasks[name] = main if name == config.main else _read(task, own)
     validating = tasks.values() if config.share_encoders else [main]
-    reserved = np.concatenate([tested, *(rows.coarse_fingerprints for _, rows in validating)])
+    more = np.array([n for own in config.keep_out for n in _fingerprints(own, options)], np.uint64)
+    reserved = np.concatenate([tested, more, *(rows.coarse_fingerprints for _, rows in validating)])
     for name, (train, validation) in tasks.items():
         with _naming(name):
             if config.share_encoders:
