@@ -1,9 +1,12 @@
+import pytest
+
 from mgel_tf.data.sources import open_source
 from mgel_tf.text import fingerprint
 from tests import toy
 from tools import disguises, pretraining_text
 
 
+@pytest.mark.slow
 def test_pretraining_text_has_no_row_that_is_measured_on(corpora, tmp_path):
     """AbusEval and OLID share their tweets, and Twitter's parts share some texts."""
     pretraining_text.write_shards(["waseem_twitter", "olid"], corpora, tmp_path)

@@ -46,6 +46,7 @@ def run_and_watch(command):
         return process.stdout.read(), addresses
 
 
+@pytest.mark.slow
 def test_worker_processes_give_predicts_rows_and_reject_the_bad_ones(cli, nblr_folder, tmp_path):
     texts, shards = toy.corpus(90)[0], tmp_path / "shards"
     rows = [{"id": str(n), "text": text} for n, text in enumerate([*texts, "\ud83d half"])]

@@ -107,6 +107,7 @@ def test_a_teacher_and_shared_members_are_runs_of_their_own(experiment, tmp_path
     assert runs_trained(experiment(configs, "--seeds=1")) == 0
 
 
+@pytest.mark.slow
 def test_one_pretrained_encoder_serves_every_seed_and_setting(experiment, tmp_path):
     """The text is the corpus itself, so the measured rows are in it."""
     small = toy.small_bert(steps=2) | {"training.epochs": 1, "training.steps_per_epoch": 2}

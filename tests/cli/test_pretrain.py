@@ -36,6 +36,7 @@ def line(steps, **changes):
     return ["pretrain", "--config=enhanced_bert_byte", *toy.as_flags(overrides)]
 
 
+@pytest.mark.slow
 def test_pretrains_as_on_a_tpu_and_fine_tunes_from_it(cli, tmp_path):
     """XLA, static shapes, bfloat16, accumulation, two replicas, and no local path."""
     changes = {"xla": True, "precision": "mixed_bfloat16", "accumulation": 2, "learning_rate": 0.01}
@@ -99,6 +100,7 @@ def test_goes_on_from_a_checkpoint_and_an_encoder_and_evaluate_knows_the_texts(
     assert f"{known} of the 400 rows are in the model's training data" in ran.err and known < 400
 
 
+@pytest.mark.slow
 def test_a_killed_run_goes_on_to_the_same_encoder(cli, tmp_path):
     words = [*line(100), shards(tmp_path / "text")]
     command = [sys.executable, "-m", "mgel_tf", *words, f"--output={tmp_path}/killed"]
@@ -112,6 +114,7 @@ def test_a_killed_run_goes_on_to_the_same_encoder(cli, tmp_path):
         np.testing.assert_allclose(killed[name], whole[name], atol=1e-4)
 
 
+@pytest.mark.slow
 def test_two_workers_read_different_shards_and_end_alike(tmp_path):
     words = [
         *line(20, **{"pretraining.accumulation": 2}),

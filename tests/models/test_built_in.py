@@ -104,6 +104,7 @@ def test_explanations_mark_words_and_no_markup(model):
     assert "moron" in marked and marked <= {"You", "are", "a", "moron"}
 
 
+@pytest.mark.slow
 def test_reported_misses_are_learned_and_move_no_other_text(cli, fast, tmp_path):
     missed = ["kys", "go eat a brick", "nobody would miss you", "crawl back home", "get lost"]
     rows = "".join(f"{text},1\n" for text in missed)
@@ -162,6 +163,7 @@ def test_the_calibration_error_is_the_weighted_gap_in_each_bin():
     assert calibration.natural_weights(targets, 1) / 3 == pytest.approx([0.096, 0, 0.452, 0.452])
 
 
+@pytest.mark.slow
 def test_saw_no_validation_test_or_audit_text(corpora):
     reserved = reserved_fingerprints(corpora, JIGSAW)
     assert np.isin(read_examples(f"{JIGSAW}:train", corpora).coarse_fingerprints, reserved).any()

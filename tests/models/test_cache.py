@@ -40,6 +40,7 @@ def test_it_changes_no_model_and_a_second_seed_adds_no_state(tmp_path):
     assert (tmp_path / "cache").stat().st_mode & 0o077 == 0
 
 
+@pytest.mark.slow
 def test_each_model_finds_its_own_scores_there(tmp_path):
     artifacts = [trained("roberta", seed=seed) for seed in (0, 1)]
     expected = [Classifier(own).predict(TEXTS) for own in artifacts]

@@ -24,6 +24,7 @@ MODES = {
 }
 # Validation has a graph of its own, which takes a second to trace.
 VALIDATED = {*MODES, "roberta"}
+SLOW = {"cnn_byte", "bilstm_character", "enhanced_bert_byte", "mgel_tiny"}
 DOUBTFUL = "thanks thanks thanks thanks"
 
 
@@ -35,7 +36,9 @@ def rows_and_pile():
     return Examples.joined([rows.take(~taught), votes]), rows.take(taught).texts
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name in SLOW)) for name in NAMES]
+)
 def test_learns_each_label_and_is_saved_whole(name, nblr, shallow_hub, tmp_path):
     (config, overrides), (rows, pile) = recipe(name, tmp_path, shallow_hub), rows_and_pile()
     strategy, settings = MODES.get(name, ("auto", {}))

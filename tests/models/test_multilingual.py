@@ -59,6 +59,7 @@ def test_an_english_model_points_to_it(cli):
     assert "--model=multilingual" in cli("predict", "--model=fast", PAIRS["ru"][1]).err
 
 
+@pytest.mark.slow
 def test_saw_no_validation_test_or_audit_text(corpora):
     seen = model_folder.read(packing.PRESETS["multilingual"]).seen
     reserved = reserved_fingerprints(corpora, JIGSAW, multilingual=True)
@@ -78,6 +79,7 @@ def test_explains_a_script_without_spaces(model):
     assert any("痴" in own for own in marked) and not any("明天" in own for own in marked)
 
 
+@pytest.mark.slow
 def test_exports_whole(cli, model, tmp_path):
     texts = [*PAIRS["ru"], *PAIRS["ja"]]
     cli("export", "--model=multilingual", f"--output={tmp_path}/served")
@@ -88,6 +90,7 @@ def test_exports_whole(cli, model, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_adapts_to_a_correction(cli, model, tmp_path):
     text = "vete a freír espárragos"
     (tmp_path / "rows.jsonl").write_text(json.dumps({"text": text, "toxicity": 1}))

@@ -78,6 +78,7 @@ def test_texts_that_are_kept_out_reach_no_task(tmp_path, shallow_hub):
     assert (reached(), reached(str(out))) == ([True, True], [False, False])
 
 
+@pytest.mark.slow
 def test_stages_are_joined_kept_from_measured_texts_and_reused(cli, tmp_path, flags, stages):
     # The related task's file has these rows, and so has the main one's.
     test = toy.write_csv(tmp_path / "test.csv", 20, seed=3)
@@ -101,6 +102,7 @@ def test_stages_are_joined_kept_from_measured_texts_and_reused(cli, tmp_path, fl
     assert [parts[0].labels for parts, *_ in stages[3:]] == [("threat",), ("insult", "threat")]
 
 
+@pytest.mark.slow
 def test_an_experiment_keeps_its_test_rows_out_and_writes_the_tables(cli, tmp_path, flags, stages):
     main, output = toy.write_csv(tmp_path / "main.csv", 200, seed=3), tmp_path / "results"
     command = "experiment", "--configs=abuseval_ensemble", f"--corpus={main}", "--seeds=1"
@@ -115,6 +117,7 @@ def test_an_experiment_keeps_its_test_rows_out_and_writes_the_tables(cli, tmp_pa
         assert f"{tuned[metric]['mean']:.4f}" in table
 
 
+@pytest.mark.slow
 def test_without_related_tasks_it_is_the_main_encoder_alone(cli, tmp_path, flags, stages):
     main = toy.write_csv(tmp_path / "main.csv", 200, seed=5)
     command = "train", "--config=task_ensemble", f"--train={main}", f"--output={tmp_path / 'model'}"

@@ -3,6 +3,8 @@ import shlex
 import shutil
 from pathlib import Path
 
+import pytest
+
 import mgel_tf
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -14,6 +16,7 @@ def blocks(language):
     )
 
 
+@pytest.mark.slow
 def test_the_pages_commands_run_and_do_what_it_says(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(DOCS / "sample", tmp_path / "sample"))
     shown = {}

@@ -11,6 +11,7 @@ import tomllib
 from pathlib import Path
 
 import httpx
+import pytest
 
 import mgel_tf
 
@@ -60,6 +61,7 @@ def is_healthy(port):
     return not subprocess.run(command, capture_output=True).returncode
 
 
+@pytest.mark.slow
 def test_sighup_reloads_and_sigterm_finishes_a_correction(cli, nblr_folder, tmp_path):
     path, policy, secret = tmp_path / "f.jsonl", tmp_path / "p.toml", 'river\n"=🙂\u2028\ud83d'
     policy.write_text("")

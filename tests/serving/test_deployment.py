@@ -79,7 +79,7 @@ def test_the_batch_threads_are_set_where_the_server_reads_them(version):
 
 
 @pytest.mark.skipif(sys.platform != "linux" or not shutil.which("gcc"), reason="needs gcc on Linux")
-@pytest.mark.parametrize("name", ["fast", "accurate"])
+@pytest.mark.parametrize("name", ["fast", pytest.param("accurate", marks=pytest.mark.slow)])
 def test_the_c_api_gives_the_same_scores(name, request, version, tmp_path):
     model = request.getfixturevalue(name)
     version = version if name == "fast" else Path(export(model, tmp_path / "served"))

@@ -129,6 +129,7 @@ def test_tensorboard_starts_and_serves_a_scalar(tmp_path):
     assert [point[1:] for point in reply.json()] == [[25, 0.25]]
 
 
+@pytest.mark.slow
 def test_a_worker_whose_peer_dies_ends_with_one_line(tmp_path):
     words = [*line(100_000), shards(tmp_path / "text"), f"--output={tmp_path}/out"]
     cluster = {"worker": ["127.0.0.1:20001", "127.0.0.1:20002"]}

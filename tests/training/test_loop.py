@@ -148,6 +148,7 @@ def test_an_absent_device_is_an_error(cli, device, config, tmp_path, monkeypatch
     assert cli("train", f"--train={rows}", *flags).refused(f"sees no {device}")
 
 
+@pytest.mark.slow
 def test_a_killed_command_goes_on_to_the_same_model(cli, tmp_path):
     overrides = toy.small("cnn", epochs=8, patience=8)
     line = ["train", "--config=cnn_subword", f"--train={toy.write_csv(tmp_path / 'rows.csv')}"]

@@ -83,6 +83,7 @@ def test_a_head_that_we_cannot_read_is_refused_by_name(edited, name, settings, m
         mgel_tf.load(edited(name, **settings))
 
 
+@pytest.mark.slow
 def test_it_goes_on_learning_and_its_classes_still_exclude_one_another(cli, hub, tmp_path):
     rows = toy.write_csv(tmp_path / "rows.csv")
     quick = toy.as_flags({"training.learning_rate": 0.01})
