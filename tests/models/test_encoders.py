@@ -1,3 +1,5 @@
+import weakref
+
 import keras
 import keras_hub
 import numpy as np
@@ -6,6 +8,7 @@ import tensorflow as tf
 
 import mgel_tf
 from mgel_tf.data.examples import Examples
+from mgel_tf.models.bert import learning
 from mgel_tf.models.bert.config import EncoderSettings
 from mgel_tf.models.bert.encoders import Encoder, starting_arrays
 from mgel_tf.models.registry import load_config
@@ -120,3 +123,20 @@ def test_leaving_the_padding_out_changes_no_token(seed):
     padded = encode(ids)
     packed = tf.function(encode, input_signature=[tf.TensorSpec([None, None], tf.int32)])(ids)
     np.testing.assert_allclose(packed[present], padded[present], atol=1e-5)
+
+
+def test_a_finished_network_is_freed_before_the_next_large_one_is_built(shallow_hub, monkeypatch):
+    networks, alive = [], []
+
+    def watched(*arguments, real=learning.network_of):
+        alive.append(sum(own() is not None for own in networks))
+        networks.append(weakref.ref(network := real(*arguments)))
+        return network
+
+    monkeypatch.setattr(learning, "network_of", watched)
+    monkeypatch.setattr(learning, "_LARGE_BYTES", 0)
+    settings = {"encoder.start": shallow_hub / "bert", "training.epochs": 1}
+    config, rows = load_config("bert", settings), Examples.of(*toy.corpus())
+    for _ in range(2):
+        training.train(config, rows, Examples.none(rows.labels))
+    assert alive == [0, 0]

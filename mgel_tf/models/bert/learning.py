@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import gc
 import logging
 
 from mgel_tf.data.examples import Examples
@@ -19,6 +20,8 @@ from mgel_tf.training.run import Run
 from mgel_tf.training.supervised import TextNetwork, fit_network
 
 log = logging.getLogger(__name__)
+
+_LARGE_BYTES = 50_000_000  # below this, a collection costs more than it frees
 
 
 def fit(untrained: Artifact, split: Split, run: Run) -> Artifact:
@@ -49,6 +52,8 @@ def tuned(
     keep_head: bool = False,
 ) -> Arrays:
     """The encoder's arrays after fine-tuning, with its head's."""
+    if sum(array.nbytes for array in encoder.arrays.values()) > _LARGE_BYTES:
+        gc.collect()  # earlier stages' networks and optimizers are full of cycles, so they linger
     length = min(config.encoder.max_length, encoder.max_length)
     sees_all = config.encoder.granularity == "subword" or config.encoder.token_windows
     if not sees_all and config.windows.size > encoder.max_length:
