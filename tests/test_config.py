@@ -73,3 +73,14 @@ def test_an_override_is_typed(text, value):
 def test_a_wrong_key_or_value_is_named(overrides, message):
     with pytest.raises(InputError, match=message):
         load_config("nblr", overrides)
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [("de,en", ("de", "en")), ("de, en", ("de", "en")), ('["de,en"]', ("de,en",)), ("", ())],
+)
+def test_every_list_of_names_may_be_typed_with_commas(text, names):
+    keys = "keep_out", "languages", "tasks.hate.positive", "tasks.hate.label_columns"
+    config = load_config("task_ensemble", dict(parse_override(f"{key}={text}") for key in keys))
+    hate = config.tasks["hate"]
+    assert {config.keep_out, config.languages, hate.positive, hate.label_columns} == {names}

@@ -42,6 +42,8 @@ def _adapter(cls: type) -> pydantic.TypeAdapter[Any]:
 def _schema(hint: Any) -> Any:
     """Strict pydantic takes no mapping for a dataclass, and no lone value for a list of one."""
     origin, arguments = get_origin(hint), get_args(hint)
+    if hint == tuple[str, ...]:
+        return Annotated[hint, pydantic.BeforeValidator(_names)]
     if origin is tuple:
         as_tuple = pydantic.BeforeValidator(lambda own: own if isinstance(own, tuple) else (own,))
         return Annotated[hint, as_tuple]
@@ -55,6 +57,13 @@ def _schema(hint: Any) -> Any:
         pydantic.create_model(hint.__name__, __config__=_RULES, **fields),
         pydantic.AfterValidator(lambda m: hint(**{k: getattr(m, k) for k in m.model_fields_set})),
     ]
+
+
+def _names(value: Any) -> Any:
+    """`--set=key=a,b` arrives as one string. A name with a comma needs the form `["a,b"]`."""
+    if isinstance(value, str):
+        return tuple(filter(None, map(str.strip, value.split(","))))
+    return value if isinstance(value, tuple) else (value,)
 
 
 def _plain(value: Any) -> Any:

@@ -69,9 +69,13 @@ def load_config(
     source: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None
 ) -> Config:
     """Reads a packaged config or a TOML file, then applies overrides with dotted keys."""
-    values = settings.merged(read_values(os.fspath(source)), settings.nested(overrides or {}))
+    base, changes = read_values(os.fspath(source)), settings.nested(overrides or {})
+    values = settings.merged(base, changes)
     values.pop("experiment", None)  # it says how to measure a model, not how to make one
-    return config_from(values)
+    config = config_from(values)
+    if isinstance(config, TaskEnsembleConfig):
+        config.require_sources(added=config.tasks.keys() - base.get("tasks", {}).keys())
+    return config
 
 
 def config_from(values: Mapping[str, Any]) -> Config:
@@ -83,8 +87,6 @@ def config_from(values: Mapping[str, Any]) -> Config:
         raise InputError(f"unknown config key {quoted(other)} for a {kind}; {mend}")
     if kind == "mgel" and isinstance(members := values.get("members"), Mapping):
         values = {**values, "members": {name: _member(name, members[name]) for name in members}}
-    if isinstance(codes := values.get("languages"), str):  # --set=languages=en,de
-        values = {**values, "languages": codes.replace(",", " ").split()}
     return settings.build(KINDS[kind].config, values)
 
 

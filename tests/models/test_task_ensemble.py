@@ -131,6 +131,8 @@ def test_a_related_task_that_cannot_be_read_is_named(cli, tmp_path, flags):
     command = "train", "--config=task_ensemble", f"--train={toy.write_csv(tmp_path / 'main.csv')}"
     ran = cli(*command, f"--output={tmp_path / 'model'}", *flags, "--set=tasks.hate.train=no.csv")
     assert ran.refused("task 'hate'", "no.csv")
+    ran = cli(*command, f"--output={tmp_path / 'model'}", *flags, "--set=keep_out=no.csv")
+    assert ran.refused("config key 'keep_out'", "no.csv")
 
 
 @pytest.mark.parametrize(
@@ -140,6 +142,7 @@ def test_a_related_task_that_cannot_be_read_is_named(cli, tmp_path, flags):
         ({f"tasks.more_{n}.train": "x" for n in range(6)}, "at most 7 others"),
         ({"tasks.hate.trian": "x"}, "did you mean 'tasks.hate.train'"),
         ({"tasks.A/b.train": "x"}, "rename the task"),
+        ({"tasks.offense.train": ""}, "new task 'offense' has no 'train'.*'offence'"),
         ({"keep_out": ["-"]}, "standard input"),
     ],
 )

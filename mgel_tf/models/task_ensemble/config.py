@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from mgel_tf.config.sections import TrainingSettings
@@ -54,6 +54,15 @@ class TaskEnsembleConfig(BertConfig):
             )
         if self.encoder.detectors:
             raise InputError("config key 'encoder.detectors' must be 0 for a task ensemble")
+
+    def require_sources(self, added: Collection[str]) -> None:
+        """A task that an override adds without rows is a misspelling of one to be left out."""
+        known = [name for name in self.tasks if name not in added]
+        for name in sorted(set(added) - {self.main, *self.related}):
+            raise InputError(
+                f"the new task {quoted(name)} has no 'train' source; give one, or name one of"
+                f" {listed(known)}"
+            )
 
     @property
     def related(self) -> dict[str, TaskSettings]:

@@ -36,7 +36,9 @@ def read_tasks(
                 tested = np.array([*test, *_fingerprints(task.test, own)], np.uint64)
             tasks[name] = main if name == config.main else _read(task, own)
     validating = tasks.values() if config.share_encoders else [main]
-    more = np.array([n for own in config.keep_out for n in _fingerprints(own, options)], np.uint64)
+    with _naming("keep_out", "config key"):
+        kept_out = [n for own in config.keep_out for n in _fingerprints(own, options)]
+    more = np.array(kept_out, np.uint64)
     reserved = np.concatenate([tested, more, *(rows.coarse_fingerprints for _, rows in validating)])
     for name, (train, validation) in tasks.items():
         with _naming(name):
@@ -53,11 +55,11 @@ def read_tasks(
 
 
 @contextlib.contextmanager
-def _naming(task: str) -> Iterator[None]:
+def _naming(name: str, kind: str = "task") -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"task {quoted(task)}: {error}") from error
+        raise InputError(f"{kind} {quoted(name)}: {error}") from error
 
 
 def _read(task: TaskSettings, options: ReadOptions) -> Split:
@@ -88,5 +90,5 @@ def _without(name: str, rows: Examples, reserved: np.ndarray) -> Examples:
     shared = np.isin(rows.coarse_fingerprints, reserved)
     if shared.any():
         count = f"{shared.sum():,} of {len(rows):,} rows"
-        log.info("Task %s: leaving out %s, since a task is measured on them", name, count)
+        log.info("Task %s: leaving out %s that are validation, test or keep_out texts", name, count)
     return rows.take(~shared)
