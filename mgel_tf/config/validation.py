@@ -42,11 +42,9 @@ def _adapter(cls: type) -> pydantic.TypeAdapter[Any]:
 def _schema(hint: Any) -> Any:
     """Strict pydantic takes no mapping for a dataclass, and no lone value for a list of one."""
     origin, arguments = get_origin(hint), get_args(hint)
-    if hint == tuple[str, ...]:
-        return Annotated[hint, pydantic.BeforeValidator(_names)]
     if origin is tuple:
-        as_tuple = pydantic.BeforeValidator(lambda own: own if isinstance(own, tuple) else (own,))
-        return Annotated[hint, as_tuple]
+        as_tuple = _names if hint == tuple[str, ...] else _as_tuple
+        return Annotated[hint, pydantic.BeforeValidator(as_tuple)]
     if origin is Mapping:
         return dict[str, _schema(arguments[1])]  # type: ignore[misc]
     if not (isinstance(hint, type) and dataclasses.is_dataclass(hint)):
@@ -59,11 +57,15 @@ def _schema(hint: Any) -> Any:
     ]
 
 
+def _as_tuple(value: Any) -> Any:
+    return value if isinstance(value, tuple) else (value,)
+
+
 def _names(value: Any) -> Any:
     """`--set=key=a,b` arrives as one string. A name with a comma needs the form `["a,b"]`."""
     if isinstance(value, str):
         return tuple(filter(None, map(str.strip, value.split(","))))
-    return value if isinstance(value, tuple) else (value,)
+    return _as_tuple(value)
 
 
 def _plain(value: Any) -> Any:
