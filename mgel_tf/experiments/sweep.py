@@ -1,6 +1,7 @@
 """A grid search over config values, chosen on validation rows."""
 
 import dataclasses
+import logging
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -17,6 +18,8 @@ from mgel_tf.experiments.rows import Row, load_rows
 from mgel_tf.experiments.runner import Result
 from mgel_tf.formatting import to_json
 from mgel_tf.training.run import run_id
+
+log = logging.getLogger(__name__)
 
 MOST_POINTS = 1000
 _VALUE = re.compile(r"""(?:\[[^\[\]]*\]|"[^"]*"|[^,])+""")  # a comma in a list or a string stays
@@ -79,7 +82,16 @@ def choose(
     chosen, trials = [], []
     for first in range(0, seeds * split_seeds, seeds):
         configs = [own[first : first + seeds] for own in runs]
-        means = [np.mean([_merit(row, validate(config)) for config in own]) for own in configs]
+        means = []
+        for number, (candidate, own) in enumerate(zip(among, configs, strict=True), 1):
+            log.info(
+                "Trying %s with %s (%d of %d)",
+                row.name,
+                spelled(candidate.point),
+                number,
+                len(among),
+            )
+            means.append(np.mean([_merit(row, validate(config)) for config in own]))
         best = int(np.argmax(np.nan_to_num(means, nan=-1)))
         chosen += configs[best]
         facts = {"name": row.name, "split_seed": configs[0][0].split_seed}

@@ -58,6 +58,7 @@ def test_a_sweep_chooses_on_validation_rows_and_keeps_predictions(experiment, tm
     sweep = "--sweep=ngrams.word_sizes=[3,3],[1,1]", "--set=ngrams.character_sizes=[0,0]"
     ran = experiment("--configs=nblr", "--seeds=1", *sweep)
     assert runs_trained(ran) == 2 and "The sweep" in ran.out
+    assert "Trying nblr with ngrams.word_sizes=[1, 1] (2 of 2)" in ran.err
     found = results(tmp_path)
     (run,), (worse, better) = found["runs"]["nblr"], found["sweep"]
     assert better["chosen"] and not worse["chosen"] and better["validation"] > worse["validation"]
