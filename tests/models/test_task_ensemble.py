@@ -13,6 +13,8 @@ from mgel_tf.models import loading
 from mgel_tf.models.registry import load_config
 from mgel_tf.models.task_ensemble import learning as task_ensemble
 from mgel_tf.models.task_ensemble.tasks import read_tasks
+from mgel_tf.saving import encoder_folder
+from mgel_tf.saving.hub.encoders import read_pretrained
 from tests import toy
 
 
@@ -125,6 +127,29 @@ def test_without_related_tasks_it_is_the_main_encoder_alone(cli, tmp_path, flags
     (_, _, alone), (_, begun, _) = stages
     assert len(begun) == len(alone) and all(map(np.array_equal, begun, alone))
     assert mgel_tf.load(tmp_path / "model").predict(["a text"]).shape == (1, 2)
+
+
+@pytest.mark.slow
+def test_a_task_may_start_from_an_encoder_of_its_own(cli, tmp_path, shallow_hub, flags, stages):
+    main, own = toy.write_csv(tmp_path / "main.csv", 200, seed=5), tmp_path / "encoder"
+    arrays = read_pretrained(str(shallow_hub / "bert"))
+    arrays |= {name: 2 * array for name, array in arrays.items() if name.startswith("weights/")}
+    encoder_folder.write(str(own), arrays | {"pretraining_texts": np.array([7], np.uint64)}, {})
+    command = "train", "--config=task_ensemble", f"--train={main}", f"--output={tmp_path / 'model'}"
+    assert cli(*command, *flags).status == 0
+    assert cli(*command, *flags, "--overwrite", f"--set=tasks.abuse.start={own}").status == 0
+    (_, usual, _), (_, _, related), _, (_, begun, tuned), (_, joined, _) = stages
+    assert all(np.array_equal(2 * one, other) for one, other in zip(usual, begun, strict=True))
+    assert all(map(np.array_equal, joined, tuned + related))  # the related encoder was reused
+    assert loading.read(tmp_path / "model").arrays["pretraining_texts"].tolist() == [7]
+
+
+@pytest.mark.parametrize(("start", "cause"), [("roberta", "vocabulary"), ("bert", "'num_layers'")])
+def test_unlike_starts_are_refused_before_any_tuning(cli, tmp_path, flags, stages, start, cause):
+    command = "train", "--config=task_ensemble", f"--train={toy.write_csv(tmp_path / 'main.csv')}"
+    unlike = f"--set=tasks.offence.start={toy.HUB / start}"
+    ran = cli(*command, f"--output={tmp_path / 'model'}", *flags, unlike)
+    assert ran.refused("'abuse' and 'offence'", cause) and not stages
 
 
 def test_a_related_task_that_cannot_be_read_is_named(cli, tmp_path, flags):

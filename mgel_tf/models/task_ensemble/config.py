@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from mgel_tf.config.sections import TrainingSettings
 from mgel_tf.config.settings import later
@@ -21,6 +21,7 @@ class TaskSettings:
     text_column: str = ""
     label_columns: tuple[str, ...] = ()
     positive: tuple[str, ...] = ()
+    start: str = later("")
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,14 @@ class TaskEnsembleConfig(BertConfig):
     def encoders(self) -> int:
         return 1 + len(self.related)
 
+    def single(self, task: str) -> BertConfig:
+        """How that task's encoder is tuned alone."""
+        encoder = replace(self.encoder, start=self.tasks[task].start or self.encoder.start)
+        single = BertConfig("bert", self.seed, self.split_seed, self.windows)
+        return replace(single, encoder=encoder, training=self.training)
+
     def files(self) -> list[str]:
         sources = [s for task in self.related.values() for s in (task.train, task.validation)]
         paths = map(os.path.expanduser, [*sources, self.tasks[self.main].test, *self.keep_out])
-        return [*super().files(), *filter(os.path.isfile, paths)]
+        starts = (path for name in (self.main, *self.related) for path in self.single(name).files())
+        return [*dict.fromkeys(starts), *filter(os.path.isfile, paths)]

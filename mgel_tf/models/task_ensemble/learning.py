@@ -1,8 +1,6 @@
 """The thesis's chapter 4: an encoder tuned on each task, then all tuned under one linear layer."""
 
-import functools
 import logging
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -13,14 +11,15 @@ from mgel_tf.data.splits import Split
 from mgel_tf.evaluation.scales import log_odds
 from mgel_tf.models.bert import learning as bert
 from mgel_tf.models.bert.config import BertConfig
-from mgel_tf.models.bert.encoders import Encoder, starting_arrays
+from mgel_tf.models.bert.encoders import Encoder
 from mgel_tf.models.bert.learning import tuned
 from mgel_tf.models.classifier import Classifier
 from mgel_tf.models.task_ensemble.config import TaskEnsembleConfig
 from mgel_tf.models.task_ensemble.stacking import stacked_head
+from mgel_tf.models.task_ensemble.starts import Starts
 from mgel_tf.models.task_ensemble.tasks import read_tasks
 from mgel_tf.networks.weights import OUTPUT_LAYER
-from mgel_tf.saving.artifact import Artifact
+from mgel_tf.saving.artifact import PRETRAINING_TEXTS, Artifact
 from mgel_tf.training import checkpoints
 from mgel_tf.training.checkpoints import Arrays
 from mgel_tf.training.run import Run, data_facts, run_id
@@ -33,19 +32,21 @@ def fit(untrained: Artifact, split: Split, run: Run) -> Artifact:
     assert isinstance(config, TaskEnsembleConfig)
     tasks = read_tasks(config, split, run.test, run.data_dir)
     texts = [text for rows, _ in tasks.values() for text in rows.texts]
-    start = functools.cache(lambda: Encoder(starting_arrays(config.encoder, texts)))
-    single = BertConfig("bert", config.seed, config.split_seed, config.windows)
-    single = replace(single, encoder=config.encoder, training=config.training)
-    facts = {n: data_facts(single, train=t, validation=v) for n, (t, v) in tasks.items()}
+    configs = {name: config.single(name) for name in tasks}
+    starts = Starts({name: own.encoder for name, own in configs.items()}, texts)
+    facts = {n: data_facts(configs[n], train=t, validation=v) for n, (t, v) in tasks.items()}
     # A new vocabulary is learned from every task's text.
-    shared = values_of(single), {} if config.encoder.start else facts
-    stages = {n: run.shared(f"tasks/{n}-{run_id(shared, facts[n])}") for n in tasks}
-    configs = dict.fromkeys(tasks, single)
+    ids = {
+        name: run_id((values_of(own), {} if own.encoder.start else facts), facts[name])
+        for name, own in configs.items()
+    }
     if config.classes:  # the related tasks keep their sigmoids
-        configs[config.main] = replace(single, classes=True, positive=config.positive)
-        own = values_of(configs[config.main]), facts
-        stages[config.main] = run.shared(f"tasks/{config.main}-{run_id(*own)}")
-    members = [_member(n, configs[n], start, tasks[n], stages[n]) for n in tasks]
+        configs[config.main] = replace(configs[config.main], classes=True, positive=config.positive)
+        ids[config.main] = run_id(values_of(configs[config.main]), facts)
+    members = [
+        _member(name, configs[name], starts, rows, run.shared(f"tasks/{name}-{ids[name]}"))
+        for name, rows in tasks.items()
+    ]
     log.info("Tuning the whole (%s) on the task %s", ", ".join(tasks), config.main)
     arrays = tuned(
         replace(config, training=config.joint),
@@ -68,14 +69,12 @@ def fine_tune(start: Artifact, split: Split, run: Run) -> Artifact:
 output_layer = bert.output_layer
 
 
-def _member(
-    name: str, config: BertConfig, start: Callable[[], Encoder], split: Split, run: Run
-) -> Artifact:
+def _member(name: str, config: BertConfig, starts: Starts, split: Split, run: Run) -> Artifact:
     """It stays in the work folder, so that a run with other joint settings or tasks reuses it."""
 
     def learn() -> Arrays:
         log.info("Tuning an encoder on the task %s", name)
-        return tuned(config, start(), split, run)
+        return tuned(config, starts.of(name), split, run)
 
     arrays = checkpoints.kept(run.folder, learn)
     checkpoints.remove(run.checkpoints)
@@ -88,6 +87,10 @@ def _side_by_side(members: list[Artifact], validation: Examples) -> Encoder:
         for number, member in enumerate(members)
         for name, array in member.arrays.items()
     }
+    if known := [
+        own.arrays[PRETRAINING_TEXTS] for own in members if PRETRAINING_TEXTS in own.arrays
+    ]:
+        arrays[PRETRAINING_TEXTS] = np.unique(np.concatenate(known))
     scores = np.hstack([Classifier(member).predict(validation.texts) for member in members])
     heads = [[member.arrays[name] for name in OUTPUT_LAYER] for member in members]
     targets = validation.hard().targets
