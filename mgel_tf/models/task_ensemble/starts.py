@@ -22,7 +22,8 @@ class Starts:
             if unlike := _difference(self.of(main).arrays, self.of(name).arrays):
                 raise InputError(
                     f"the tasks {quoted(main)} and {quoted(name)} start from encoders that differ"
-                    f" in their {unlike}; give each a 'start' with the same vocabulary and shape"
+                    f" in their {unlike}; 'encoder.start' and each task's 'start' must have one"
+                    " vocabulary and shape"
                 )
 
     def of(self, task: str) -> Encoder:
