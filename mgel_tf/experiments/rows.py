@@ -14,6 +14,9 @@ from mgel_tf.config.sections import Config
 from mgel_tf.errors import InputError, listed, quoted
 from mgel_tf.models.registry import load_config
 
+_STAGED_KINDS = ("cnn", "bilstm", "bert", "enhanced_bert")
+_STAGE_KEYS = ("training", "threshold", "encoder.tuned_layers", "encoder.dropout")
+
 
 @dataclass(frozen=True)
 class Published:
@@ -41,6 +44,7 @@ class Setting:
     share_members: bool = False  # an ensemble's members are runs of their own
     teacher: str = ""  # a config, which is trained on the same rows
     spliced: Annotated[int, settings.Between(1, 1 << 22)] = 100_000  # texts that it labels
+    first_stage: str = ""  # a config, trained on the same rows, whose weights this one starts from
 
     @property
     def headline(self) -> str:
@@ -79,16 +83,45 @@ def load_rows(names: Sequence[str], overrides: Mapping[str, Any]) -> list[Row]:
     rows = [_row(source, overrides, known - sections[source]) for source in sources]
     for row in rows:  # a mistake is found now, not hours later
         teacher_of(row.setting)
+        first_stage_of(row)
     return rows
 
 
 def teacher_of(setting: Setting) -> Row | None:
     if not setting.teacher:
         return None
-    teacher = _row(setting.teacher, {}, set())
-    if teacher.setting.teacher:
-        raise InputError(f"the teacher {setting.teacher} has a teacher; name one that has none")
-    return teacher
+    return _earlier("teacher", setting.teacher)
+
+
+def first_stage_of(row: Row) -> Row | None:
+    if not row.setting.first_stage:
+        return None
+    if row.config.kind not in _STAGED_KINDS:
+        raise InputError(f"{row.name}: 'experiment.first_stage' is for {listed(_STAGED_KINDS)}")
+    first = _earlier("first stage", row.setting.first_stage)
+    theirs = dict(_shaping(settings.values_of(row.config.handed_to(first.config))))
+    ours = dict(_shaping(settings.values_of(row.config)))
+    for key in (key for key in ours | theirs if ours.get(key) != theirs.get(key)):
+        raise InputError(
+            f"{row.name} differs from its first stage, {first.name}, in {quoted(key)}; only"
+            f" {listed(_STAGE_KEYS)} may change"
+        )
+    return first
+
+
+def _shaping(values: Mapping[str, Any], section: str = "") -> Iterator[tuple[str, Any]]:
+    """The dotted keys that shape a network or its input, with their values."""
+    for name, value in values.items():
+        if (key := section + name) not in _STAGE_KEYS:
+            yield from _shaping(value, f"{key}.") if isinstance(value, Mapping) else [(key, value)]
+
+
+def _earlier(role: str, source: str) -> Row:
+    """It builds on no further config, so there can be no cycle."""
+    row = _row(source, {}, set())
+    if row.setting.teacher or row.setting.first_stage:
+        raise InputError(f"the {role} {source} has a teacher or a first stage; name one with none")
+    return row
 
 
 def _row(source: str, overrides: Mapping[str, Any], foreign: set[str]) -> Row:

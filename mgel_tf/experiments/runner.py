@@ -49,6 +49,7 @@ class Job:
     output: Path
     where: Run
     teaching: Teaching | None = None
+    first_stage: Path | None = None  # the run that it goes on from
 
     @functools.cached_property
     def data(self) -> Result:
@@ -64,7 +65,8 @@ class Job:
     def folder(self) -> Path:
         """It is named by the config and data. A model of the same under another name serves too."""
         taught = [_ending(self.teaching.run), self.teaching.spliced] if self.teaching else []
-        digest = run_id(values_of(self.config), self.data, *sorted(self.reserved), *taught)
+        before = [_ending(self.first_stage)] if self.first_stage else []
+        digest = run_id(values_of(self.config), self.data, *sorted(self.reserved), *taught, *before)
         ending = f"seed{self.config.seed}-split{self.config.split_seed}-{digest}"
         own = self.output / "runs" / f"{self.name}-{ending}"
         same = sorted(path.parent for path in own.parent.glob(f"*-{ending}/model"))
@@ -128,7 +130,8 @@ def _train(job: Job) -> None:
         source, scores = loading.read(job.teaching.run / "model"), job.teaching.run / "taught"
         teacher = teaching.Teacher(source, texts, cache=str(scores))
     output = training.Output(folder / "model", overwrite=True)
-    training.train(job.config, rows, validation, run, output, teacher)
+    first_stage = loading.read(job.first_stage / "model") if job.first_stage else None
+    training.train(job.config, rows, validation, run, output, teacher, first_stage)
     facts = {"seconds": round(time.monotonic() - start, 1), "strategy": run.strategy}
     _write(folder / "training.json", {**facts, "versions": _versions()})
 

@@ -1,4 +1,4 @@
-"""What a run builds on, made once for every run that needs it: encoders, members and teachers."""
+"""What runs build on, made once for all of them: encoders, members, teachers and first stages."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from mgel_tf.config.sections import Config
 from mgel_tf.config.settings import values_of
 from mgel_tf.experiments.parts import Parts
-from mgel_tf.experiments.rows import Row, teacher_of
+from mgel_tf.experiments.rows import Row, first_stage_of, teacher_of
 from mgel_tf.experiments.runner import Job, Teaching, trained
 from mgel_tf.models.bert.config import BertConfig
 from mgel_tf.models.mgel.config import MgelConfig, SavedMember
@@ -32,14 +32,17 @@ class Study:
 
     def job(self, row: Row, config: Config, parts: Parts) -> Job:
         """One of the row's runs, with all that it builds on ready."""
-        teaching = None
+        teaching = first_stage = None
+        if first := first_stage_of(row):
+            first_stage = trained(self.job(first, config.handed_to(first.config), parts))
         if teacher := teacher_of(row.setting):
             own = self.job(teacher, config.handed_to(teacher.config), parts)
             teaching = Teaching(trained(own), row.setting.spliced)
         if isinstance(config, MgelConfig) and row.setting.share_members:
             members = {name: self._member(row, config, name, parts) for name in config.members}
             config = replace(config, members=members)
-        return Job(row.name, self._pretrained(config), parts, self.output, self.where, teaching)
+        config = self._pretrained(config)
+        return Job(row.name, config, parts, self.output, self.where, teaching, first_stage)
 
     def _member(self, row: Row, ensemble: MgelConfig, name: str, parts: Parts) -> SavedMember:
         member = ensemble.members[name]

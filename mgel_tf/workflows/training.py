@@ -49,16 +49,24 @@ def train(
     run: Run = IN_MEMORY,
     output: Output | None = None,
     teacher: Teacher | None = None,
+    first_stage: Artifact | None = None,
 ) -> Trained:
     """Without `validation`, a tenth of the rows is held out.
 
-    With a folder in `run`, it goes on from a checkpoint of the same config and data.
+    With a folder in `run`, it goes on from a checkpoint of the same config and data. A
+    `first_stage` is a network of the same shape and labels, whose weights it starts from.
     """
     config, rows = classes.settled(config, rows, teacher.artifact if teacher else None)
     begin(run)
     split, measured = _split(config, rows, validation, teacher)
     log.info("Training %s on %s rows", config.kind, f"{len(split.train):,}")
     start = untrained(config, split)
+    if first_stage:
+        data, seen = (
+            {**start.data, "init": first_stage.data},
+            np.union1d(start.seen, first_stage.seen),
+        )
+        start = replace(start, arrays=first_stage.arrays, data=data, seen=seen)
     run = run.within(run_id(values_of(config), start.data))
     artifact, scores = calibration.finished(fit(start, split, run), measured)
     save(artifact, run, output)
@@ -112,7 +120,7 @@ def untrained(config: Config, split: Split) -> Artifact:
 
 
 def fit(start: Artifact, split: Split, run: Run) -> Artifact:
-    """Learns an untrained artifact's preprocessor, members and weights from raw rows."""
+    """Learns a preprocessor, members and weights from raw rows, going on from any that it has."""
     config = start.config
     recipes = config.members if isinstance(config, MgelConfig) else {}
     saved = {n: _saved_member(m, split) for n, m in recipes.items() if isinstance(m, SavedMember)}
@@ -129,9 +137,9 @@ def fit(start: Artifact, split: Split, run: Run) -> Artifact:
             member = calibration.calibrated(member, prepared.validation)
         members[name] = member
     seen = np.unique(np.concatenate([own.seen for own in (start, *saved.values())]))
-    learned = registry.learning(config).fit(
-        replace(start, members=members, seen=seen), prepared, run
-    )
+    learning = registry.learning(config)
+    learn = learning.fine_tune if start.arrays else learning.fit
+    learned = learn(replace(start, members=members, seen=seen), prepared, run)
     learned = replace(learned, arrays=preprocessor.stored_in(learned.arrays))
     if isinstance(config, MgelConfig) and config.ensemble.max_auc_loss:
         return cascade.tuned(learned, [split.validation], config.ensemble.max_auc_loss)

@@ -109,6 +109,41 @@ def test_a_teacher_and_shared_members_are_runs_of_their_own(experiment, tmp_path
 
 
 @pytest.mark.slow
+def test_a_second_stage_starts_from_the_first_ones_weights(experiment, tmp_path):
+    first = tmp_path / "first.toml"
+    first.write_text('extends = "cnn_byte"\ntraining = { epochs = 1, steps_per_epoch = 20 }\n')
+    (tmp_path / "second.toml").write_text(
+        'extends = "cnn_byte"\n'
+        "training = { epochs = 1, steps_per_epoch = 2, learning_rate = 1e-9 }\n"
+        f'experiment.first_stage = "{first}"\n'
+    )
+    configs = f"--configs={tmp_path}/second.toml,{first}"
+    ran = experiment(configs, "--seeds=1")
+    assert re.findall(r"^Training (\S+)-seed\d", ran.err, re.M) == ["first", "second"]
+    runs = results(tmp_path)["runs"].values()
+    after, before = (loading.read(tmp_path / "out" / run["model"]) for (run,) in runs)
+    assert after.config.training.steps_per_epoch == 2 and after.data["init"] == before.data
+    for name in (name for name in before.arrays if name.startswith("weights/")):
+        np.testing.assert_allclose(after.arrays[name], before.arrays[name], atol=1e-6)
+    first.write_text(first.read_text().replace("20", "21"))
+    assert runs_trained(experiment(configs, "--seeds=1")) == 2
+
+
+@pytest.mark.parametrize(
+    ("config", "first", "phrase"),
+    [
+        ("nblr", "nblr", "is for"),
+        ("cnn_byte", "cnn_word", "in 'input.granularity'"),
+        ("cnn_byte", "bilstm_byte", "in 'kind'"),
+        ("enhanced_bert_byte", "twitter_taught_byte", "has a teacher"),
+    ],
+)
+def test_a_first_stage_that_does_not_fit_is_refused(experiment, tmp_path, config, first, phrase):
+    ran = experiment(f"--configs={config}", f"--set=experiment.first_stage={first}")
+    assert ran.refused(phrase) and not (tmp_path / "out").exists()
+
+
+@pytest.mark.slow
 def test_one_pretrained_encoder_serves_every_seed_and_setting(experiment, tmp_path):
     """The text is the corpus itself, so the measured rows are in it."""
     small = toy.small_bert(steps=2) | {"training.epochs": 1, "training.steps_per_epoch": 2}
