@@ -1,10 +1,20 @@
 """The one exception for a user's mistake."""
 
-from collections.abc import Iterable
+import contextlib
+from collections.abc import Iterable, Iterator
 
 
 class InputError(ValueError):
     """Bad input. The message names the cause and the mend."""
+
+
+@contextlib.contextmanager
+def naming(part: str) -> Iterator[None]:
+    """A mistake within says which part of the input it is in."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{part}: {error}") from error
 
 
 def quoted(value: object, limit: int = 60) -> str:

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 from mgel_tf.config import settings
 from mgel_tf.config.loading import config_groups, read_values
 from mgel_tf.config.sections import Config
-from mgel_tf.errors import InputError, listed, quoted
+from mgel_tf.errors import InputError, listed, naming, quoted
 from mgel_tf.models.registry import load_config
 
 _STAGED_KINDS = ("cnn", "bilstm", "bert", "enhanced_bert")
@@ -130,10 +130,8 @@ def _row(source: str, overrides: Mapping[str, Any], foreign: set[str]) -> Row:
     setting = settings.build(Setting, values.get("experiment", {}), "experiment.")
     changes = [f"with {key}={value}" for key, value in own.items() if key != "experiment.note"]
     setting = replace(setting, note="; ".join(filter(None, [setting.note, *changes])))
-    try:
+    with naming(source):
         config = load_config(source, own)
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from error
     if setting.share_members and (config.normalise or config.disguise):
         raise InputError(
             f"{source}: shared members learn from the rows as they are, so give 'normalise' and"

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 from mgel_tf.config import settings
 from mgel_tf.config.loading import extended, read_values
 from mgel_tf.config.sections import Config
-from mgel_tf.errors import InputError, listed, quoted
+from mgel_tf.errors import InputError, listed, naming, quoted
 from mgel_tf.models.bert.config import BertConfig
 from mgel_tf.models.mgel.config import MgelConfig, SavedMember
 from mgel_tf.models.nblr.config import NblrConfig
@@ -69,7 +69,10 @@ def load_config(
     source: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None
 ) -> Config:
     """Reads a packaged config or a TOML file, then applies overrides with dotted keys."""
-    base, changes = read_values(os.fspath(source)), settings.nested(overrides or {})
+    return _changed(read_values(os.fspath(source)), settings.nested(overrides or {}))
+
+
+def _changed(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Config:
     values = settings.merged(base, changes)
     values.pop("experiment", None)  # it says how to measure a model, not how to make one
     config = config_from(values)
@@ -92,13 +95,12 @@ def config_from(values: Mapping[str, Any]) -> Config:
 
 def _member(name: str, values: Any) -> Config | SavedMember:
     """A saved `model`, or a config of its own, which may extend a packaged one."""
-    try:
+    with naming(f"member {quoted(name)}"):
         if not isinstance(values, Mapping):
             raise InputError("it is a section; set its 'model' or its 'extends'")
         if "model" in values:
             return settings.build(SavedMember, {"model": values["model"]})
-        whole = extended(dict(values), "its config")
-        whole.pop("experiment", None)
-        return config_from(whole)
-    except InputError as error:
-        raise InputError(f"member {quoted(name)}: {error}") from error
+        own = dict(values)
+        if "extends" not in own:
+            return _changed(own, {})
+        return _changed(extended({"extends": own.pop("extends")}, "its config"), own)

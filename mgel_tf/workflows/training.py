@@ -62,10 +62,8 @@ def train(
     log.info("Training %s on %s rows", config.kind, f"{len(split.train):,}")
     start = untrained(config, split)
     if first_stage:
-        data, seen = (
-            {**start.data, "init": first_stage.data},
-            np.union1d(start.seen, first_stage.seen),
-        )
+        data = {**start.data, "init": first_stage.data}
+        seen = np.union1d(start.seen, first_stage.seen)
         start = replace(start, arrays=first_stage.arrays, data=data, seen=seen)
     run = run.within(run_id(values_of(config), start.data))
     artifact, scores = calibration.finished(fit(start, split, run), measured)

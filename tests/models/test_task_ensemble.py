@@ -158,6 +158,9 @@ def test_a_related_task_that_cannot_be_read_is_named(cli, tmp_path, flags):
     assert ran.refused("task 'hate'", "no.csv")
     ran = cli(*command, f"--output={tmp_path / 'model'}", *flags, "--set=keep_out=no.csv")
     assert ran.refused("config key 'keep_out'", "no.csv")
+    absent = f"--set=tasks.offence.start={tmp_path / 'absent'}"
+    ran = cli(*command, f"--output={tmp_path / 'model'}", *flags, absent)
+    assert ran.refused("task 'offence'", "absent")
 
 
 @pytest.mark.parametrize(
@@ -174,3 +177,6 @@ def test_a_related_task_that_cannot_be_read_is_named(cli, tmp_path, flags):
 def test_a_wrong_task_is_named(overrides, message):
     with pytest.raises(InputError, match=message):
         load_config("task_ensemble", overrides)
+    member = {"extends": "task_ensemble", **overrides}
+    with pytest.raises(InputError, match=f"member 'joined': .*{message}"):
+        load_config("mgel", {f"members.joined.{key}": value for key, value in member.items()})

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from mgel_tf.errors import InputError, quoted
+from mgel_tf.errors import InputError, naming, quoted
 from mgel_tf.models.bert.config import EncoderSettings
 from mgel_tf.models.bert.encoders import Encoder, starting_arrays
 from mgel_tf.saving.hub.encoders import architecture_of
@@ -27,7 +27,8 @@ class Starts:
                 )
 
     def of(self, task: str) -> Encoder:
-        return self._read(self._settings[task])
+        with naming(f"task {quoted(task)}"):
+            return self._read(self._settings[task])
 
 
 def _difference(one: Mapping[str, np.ndarray], other: Mapping[str, np.ndarray]) -> str | None:

@@ -1,9 +1,8 @@
 """Each task's rows, less every text on which the main task is measured."""
 
-import contextlib
 import logging
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +11,7 @@ from mgel_tf.data.examples import Examples
 from mgel_tf.data.readers.table import ReadOptions
 from mgel_tf.data.sources import open_source, read_examples
 from mgel_tf.data.splits import Split, hold_out
-from mgel_tf.errors import InputError, quoted
+from mgel_tf.errors import naming, quoted
 from mgel_tf.models.task_ensemble.config import TaskEnsembleConfig, TaskSettings
 from mgel_tf.text import coarse_fingerprint
 
@@ -31,17 +30,17 @@ def read_tasks(
     for name in (config.main, *config.related):
         task = config.tasks[name]
         own = replace(options, text_column=task.text_column or None)
-        with _naming(name):
+        with naming(f"task {quoted(name)}"):
             if name == config.main:
                 tested = np.array([*test, *_fingerprints(task.test, own)], np.uint64)
             tasks[name] = main if name == config.main else _read(task, own)
     validating = tasks.values() if config.share_encoders else [main]
-    with _naming("keep_out", "config key"):
+    with naming("config key 'keep_out'"):
         kept_out = [n for own in config.keep_out for n in _fingerprints(own, options)]
     more = np.array(kept_out, np.uint64)
     reserved = np.concatenate([tested, more, *(rows.coarse_fingerprints for _, rows in validating)])
     for name, (train, validation) in tasks.items():
-        with _naming(name):
+        with naming(f"task {quoted(name)}"):
             if config.share_encoders:
                 tasks[name] = Split(
                     _without(name, train, reserved), _without(name, validation, tested)
@@ -52,14 +51,6 @@ def read_tasks(
                 tasks[name] = _related(name, tasks[name], reserved, config.split_seed)
             tasks[name][0].require_both_classes()
     return tasks
-
-
-@contextlib.contextmanager
-def _naming(name: str, kind: str = "task") -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{kind} {quoted(name)}: {error}") from error
 
 
 def _read(task: TaskSettings, options: ReadOptions) -> Split:
