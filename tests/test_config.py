@@ -6,12 +6,13 @@ import pytest
 from mgel_tf import InputError
 from mgel_tf.config.loading import packaged_configs
 from mgel_tf.config.settings import parse_override
+from mgel_tf.experiments.rows import load_rows
 from mgel_tf.models.registry import config_from, load_config
 
 
 @pytest.mark.parametrize("name", packaged_configs())
 def test_every_packaged_config_loads(name):
-    assert load_config(name).kind
+    assert load_rows([name], {})[0].config.kind
 
 
 @pytest.mark.parametrize(("name", "kind"), [("nblr", "nblr"), ("cnn_word", "cnn")])

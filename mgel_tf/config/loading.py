@@ -31,7 +31,8 @@ def read_values(source: str) -> dict[str, Any]:
     path = packaged.get(source, Path(source))
     if not path.is_file():
         raise InputError(
-            f"no config {quoted(source)}; give a TOML file or one of {listed(packaged, 50)}"
+            f"no config {quoted(source)}; give a TOML file's path from the working directory, or"
+            f" one of {listed(packaged, 50)}"
         )
     try:
         values = tomllib.loads(path.read_text("utf-8-sig"))

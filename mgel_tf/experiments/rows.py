@@ -12,7 +12,7 @@ from mgel_tf.config import settings
 from mgel_tf.config.loading import config_groups, read_values
 from mgel_tf.config.sections import Config
 from mgel_tf.errors import InputError, listed, naming, quoted
-from mgel_tf.models.registry import load_config
+from mgel_tf.models.registry import EARLIER_RUNS, load_config
 
 _STAGED_KINDS = ("cnn", "bilstm", "bert", "enhanced_bert")
 _STAGE_KEYS = ("training", "threshold", "encoder.tuned_layers", "encoder.dropout")
@@ -74,7 +74,7 @@ def load_rows(names: Sequence[str], overrides: Mapping[str, Any]) -> list[Row]:
         raise InputError("--configs names no config")
     if twice := [name for name, n in Counter(Path(s).stem for s in sources).items() if n > 1]:
         raise InputError(f"several configs are named {listed(twice)}; rename the files")
-    sections = {s: {field.name for field in dataclasses.fields(load_config(s))} for s in sources}
+    sections = {s: {field.name for field in dataclasses.fields(_config(s, {}))} for s in sources}
     known = set().union(*sections.values())
     for section in {key.split(".")[0] for key in overrides} - known - {"experiment"}:
         raise InputError(
@@ -103,8 +103,9 @@ def first_stage_of(row: Row) -> Row | None:
     ours = dict(_shaping(settings.values_of(row.config)))
     for key in (key for key in ours | theirs if ours.get(key) != theirs.get(key)):
         raise InputError(
-            f"{row.name} differs from its first stage, {first.name}, in {quoted(key)}; only"
-            f" {listed(_STAGE_KEYS)} may change"
+            f"{row.name} differs from its first stage, {first.name}, in {quoted(key)}, which is"
+            f" {quoted(ours.get(key))} against {quoted(theirs.get(key))}; only"
+            f" {listed(_STAGE_KEYS)} may change, and --set and --sweep do not reach a first stage"
         )
     return first
 
@@ -118,10 +119,16 @@ def _shaping(values: Mapping[str, Any], section: str = "") -> Iterator[tuple[str
 
 def _earlier(role: str, source: str) -> Row:
     """It builds on no further config, so there can be no cycle."""
-    row = _row(source, {}, set())
+    with naming(f"the {role}"):
+        row = _row(source, {}, set())
     if row.setting.teacher or row.setting.first_stage:
         raise InputError(f"the {role} {source} has a teacher or a first stage; name one with none")
     return row
+
+
+def _config(source: str, overrides: Mapping[str, Any]) -> Config:
+    """Without the runs that it builds on, which a `Study` makes."""
+    return load_config(source, {**overrides, **{f"experiment.{key}": "" for key in EARLIER_RUNS}})
 
 
 def _row(source: str, overrides: Mapping[str, Any], foreign: set[str]) -> Row:
@@ -131,7 +138,7 @@ def _row(source: str, overrides: Mapping[str, Any], foreign: set[str]) -> Row:
     changes = [f"with {key}={value}" for key, value in own.items() if key != "experiment.note"]
     setting = replace(setting, note="; ".join(filter(None, [setting.note, *changes])))
     with naming(source):
-        config = load_config(source, own)
+        config = _config(source, own)
     if setting.share_members and (config.normalise or config.disguise):
         raise InputError(
             f"{source}: shared members learn from the rows as they are, so give 'normalise' and"

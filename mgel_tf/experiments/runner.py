@@ -129,6 +129,8 @@ def _train(job: Job) -> None:
         texts = spliced(rows.texts, job.teaching.spliced, job.config.seed)
         source, scores = loading.read(job.teaching.run / "model"), job.teaching.run / "taught"
         teacher = teaching.Teacher(source, texts, cache=str(scores))
+    if job.first_stage:
+        log.info("It starts from the weights of %s", job.first_stage.name)
     output = training.Output(folder / "model", overwrite=True)
     first_stage = loading.read(job.first_stage / "model") if job.first_stage else None
     training.train(job.config, rows, validation, run, output, teacher, first_stage)

@@ -108,7 +108,7 @@ def _differences(tests: Records) -> Table:
         rows.append([*names, signed(test["difference"]), str(test["pairs"]), *chances, verdict])
     caption = (
         "Paired t-tests over runs with the same seed and split. A difference holds if its p, after"
-        f" Holm's correction, is below {LEVEL}. One that no run varies is untested."
+        f" Holm's correction, is below {LEVEL}. One that is the same in every run is untested."
     )
     return Table(caption, rows, left=3)
 

@@ -55,6 +55,7 @@ KINDS = {
     "mgel": Kind(MgelConfig, "mgel.model:Mgel", "mgel.learning"),
     "task_ensemble": Kind(TaskEnsembleConfig, "bert.model:Bert", "task_ensemble.learning"),
 }
+EARLIER_RUNS = ("teacher", "first_stage")  # the keys of [experiment] that name another config
 
 
 def scorer_class(config: Config) -> type["Scorer"]:
@@ -74,7 +75,13 @@ def load_config(
 
 def _changed(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Config:
     values = settings.merged(base, changes)
-    values.pop("experiment", None)  # it says how to measure a model, not how to make one
+    experiment = values.pop("experiment", None)  # the rest of it says how to measure a model
+    for key in EARLIER_RUNS if isinstance(experiment, Mapping) else ():
+        if experiment.get(key):
+            raise InputError(
+                f"a config with 'experiment.{key}' is trained only by `experiment`, as a row of its"
+                " own; run it there, and name the folder `model` of its run"
+            )
     config = config_from(values)
     if isinstance(config, TaskEnsembleConfig):
         config.require_sources(added=config.tasks.keys() - base.get("tasks", {}).keys())

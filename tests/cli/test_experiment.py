@@ -136,11 +136,21 @@ def test_a_second_stage_starts_from_the_first_ones_weights(experiment, tmp_path)
         ("cnn_byte", "cnn_word", "in 'input.granularity'"),
         ("cnn_byte", "bilstm_byte", "in 'kind'"),
         ("enhanced_bert_byte", "twitter_taught_byte", "has a teacher"),
+        ("cnn_byte", "absent.toml", "the first stage: no config 'absent.toml'"),
     ],
 )
 def test_a_first_stage_that_does_not_fit_is_refused(experiment, tmp_path, config, first, phrase):
     ran = experiment(f"--configs={config}", f"--set=experiment.first_stage={first}")
     assert ran.refused(phrase) and not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("key", ["teacher", "first_stage"])
+def test_what_would_pass_over_an_earlier_run_refuses_it(cli, experiment, tmp_path, key):
+    rows, setting = toy.write_csv(tmp_path / "own.csv"), f"experiment.{key}=cnn_byte"
+    flags = "--config=cnn_byte", f"--train={rows}", f"--output={tmp_path / 'model'}"
+    assert cli("train", *flags, f"--set={setting}").refused(f"'experiment.{key}'")
+    ran = experiment("--configs=twitter_teacher", f"--set=members.subword.{setting}")
+    assert ran.refused("member 'subword'", f"'experiment.{key}'")
 
 
 @pytest.mark.slow
